@@ -1,0 +1,1 @@
+"""Time mlbook beside its peers: ``python -m benchmarks``."""

@@ -1,0 +1,99 @@
+"""The method: two calls on the same data, timed in turn, with their answers compared."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from benchmarks.data import Data
+
+N_RUNS = 7
+SHORTEST_RUN = 0.05
+# A peer's BLAS and OpenMP threads spin for a while after it returns, on the cores that we need.
+SETTLE = 0.15
+
+
+class Contest(NamedTuple):
+    """Two calls that do the same job, and whether their results are equally good."""
+
+    ours: Callable[[], Any]
+    peer: Callable[[], Any]
+    agree: Callable[[Any, Any], bool]
+    peer_name: str = "scikit-learn"
+
+
+class Workload(NamedTuple):
+    """One row of the table. Small workloads should be level with the peer, and are not averaged."""
+
+    family: str
+    description: str
+    data: Callable[[], Data]
+    contest: Callable[[Data], Contest]
+    small: bool = False
+
+
+class Result(NamedTuple):
+    workload: Workload
+    peer_name: str
+    our_seconds: float
+    peer_seconds: float
+    our_bytes: int
+    peer_bytes: int
+    agree: bool
+
+    @property
+    def ratio(self) -> float:
+        return self.peer_seconds / self.our_seconds
+
+
+def measure(workload: Workload, n_runs: int = N_RUNS) -> Result:
+    """The median of several warm runs of each side, taken in turn."""
+    data = workload.data()
+    contest = workload.contest(data)
+    agree = bool(contest.agree(contest.ours(), contest.peer()))
+    calls = contest.ours, contest.peer
+    runs = [[_seconds(call) for call in calls] for _ in range(n_runs)]
+    our_seconds, peer_seconds = map(statistics.median, zip(*runs, strict=True))
+    input_bytes = sum(part.nbytes for part in data)
+    our_bytes, peer_bytes = (input_bytes + _peak_bytes(call) for call in calls)
+    return Result(
+        workload, contest.peer_name, our_seconds, peer_seconds, our_bytes, peer_bytes, agree
+    )
+
+
+def first_call(imports: str, statement: str) -> tuple[float, float, float]:
+    """Seconds to import, and for the first call with an empty and then a filled Numba cache."""
+    program = (
+        f"import time; t0 = time.perf_counter()\n{imports}\nt1 = time.perf_counter()\n"
+        f"{statement}\nprint(t1 - t0, time.perf_counter() - t1)"
+    )
+    with tempfile.TemporaryDirectory() as cache:
+        environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
+        cold, warm = (
+            subprocess.check_output([sys.executable, "-c", program], env=environment).split()
+            for _ in range(2)
+        )
+    return float(warm[0]), float(cold[1]), float(warm[1])
+
+
+def _seconds(call: Callable[[], Any]) -> float:
+    time.sleep(SETTLE)
+    start, n_calls = time.perf_counter(), 0
+    while n_calls == 0 or time.perf_counter() - start < SHORTEST_RUN:
+        call()
+        n_calls += 1
+    return (time.perf_counter() - start) / n_calls
+
+
+def _peak_bytes(call: Callable[[], Any]) -> int:
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

@@ -1,0 +1,82 @@
+"""The contests of `mlbook.neighbors`."""
+
+from typing import Any
+
+import numpy as np
+import scipy.spatial
+from sklearn import neighbors as theirs
+
+from benchmarks.data import Data
+from benchmarks.measure import Contest
+from mlbook import neighbors as ours
+
+
+def same_distances(a: Any, b: Any) -> bool:
+    """Rows may differ where distances tie, and the peer's dot products lose some digits."""
+    return np.allclose(a[0], np.reshape(b[0], a[0].shape), rtol=1e-5, atol=1e-6)
+
+
+def build(data: Data, against_scipy: bool = False) -> Contest:
+    peer = scipy.spatial.KDTree if against_scipy else theirs.KDTree
+    sample = data.queries[:200]
+    return Contest(
+        lambda: ours.KDTree(data.X),
+        lambda: peer(data.X),
+        lambda a, b: same_distances(a.query(sample, 5), b.query(sample, 5)),
+        "SciPy" if against_scipy else "scikit-learn",
+    )
+
+
+def query(data: Data, **options: Any) -> Contest:
+    """Through `kneighbors`, because scikit-learn's bare tree cannot use more than one core."""
+    a, b = (
+        side.KNeighborsClassifier(algorithm="kd_tree", n_jobs=-1, **options).fit(data.X, data.y)
+        for side in (ours, theirs)
+    )
+    return Contest(
+        lambda: a.kneighbors(data.queries), lambda: b.kneighbors(data.queries), same_distances
+    )
+
+
+def query_scipy(data: Data) -> Contest:
+    a, b = ours.KDTree(data.X), scipy.spatial.KDTree(data.X)
+    return Contest(
+        lambda: a.query(data.queries, 5),
+        lambda: b.query(data.queries, 5, workers=-1),
+        same_distances,
+        "SciPy",
+    )
+
+
+def brute(data: Data, **options: Any) -> Contest:
+    """Fitting is timed too, because ours copies the data then."""
+
+    def run(side: Any) -> Any:
+        model = side.KNeighborsClassifier(algorithm="brute", **options)
+        return model.fit(data.X, data.y).kneighbors(data.queries)
+
+    return Contest(lambda: run(ours), lambda: run(theirs), same_distances)
+
+
+def same_predictions(a: Any, b: Any) -> bool:
+    """All but the few that a tie between distances can change."""
+    return bool(np.isclose(a, b).mean() >= 0.995)
+
+
+def fit_predict(
+    data: Data, model: str = "KNeighborsClassifier", peer_algorithm: str = "auto", **options: Any
+) -> Contest:
+    """Ours chooses its own search. The peer is told, where its own choice is the slower one."""
+
+    def run(side: Any, algorithm: str) -> Any:
+        estimator = getattr(side, model)(algorithm=algorithm, **options)
+        return estimator.fit(data.X, data.y).predict(data.queries)
+
+    return Contest(lambda: run(ours, "auto"), lambda: run(theirs, peer_algorithm), same_predictions)
+
+
+def predict(data: Data) -> Contest:
+    a, b = (side.KNeighborsClassifier().fit(data.X, data.y) for side in (ours, theirs))
+    return Contest(
+        lambda: a.predict(data.queries), lambda: b.predict(data.queries), same_predictions
+    )

@@ -1,0 +1,173 @@
+"""Loss functions L(y, f), each with its first two derivatives in f (chapter 1).
+
+=============== ======================= ==================================
+loss            L(y, f)                 y and f
+=============== ======================= ==================================
+``zero_one``    1 if y ≠ f, else 0      labels of any type
+``squared``     (y − f)²                numbers
+``absolute``    abs(y − f)              numbers
+``log``         ln(1 + exp(−y f))       y is −1 or +1; f is a real score
+``hinge``       max(0, 1 − y f)         likewise
+``exponential`` exp(−y f)               likewise
+=============== ======================= ==================================
+
+All work element by element. At a kink the gradient is 0, which is one of the subgradients.
+
+>>> squared([3, 5], [1, 6]).tolist(), squared.gradient([3, 5], [1, 6]).tolist()
+([4.0, 1.0], [-4.0, 2.0])
+>>> zero_one.risk(["cat", "dog", "dog", "dog"], "dog")
+0.25
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from mlbook._typing import Floats
+from mlbook._validation import as_floats, as_weights, has_gaps
+
+__all__ = ["Loss", "absolute", "exponential", "hinge", "log", "squared", "zero_one"]
+
+
+class Loss(ABC):
+    """A loss. A subclass gives the three formulas; the public methods check the arguments."""
+
+    def __call__(self, y: Any, f: Any) -> Floats:
+        """L(y, f). The arguments have the same shape, or one of them is a single value."""
+        return self._value(*self._checked(y, f))
+
+    def gradient(self, y: Any, f: Any) -> Floats:
+        """∂L/∂f."""
+        return self._gradient(*self._checked(y, f))
+
+    def hessian(self, y: Any, f: Any) -> Floats:
+        """∂²L/∂f²."""
+        return self._hessian(*self._checked(y, f))
+
+    def risk(self, y: Any, f: Any, sample_weight: Any = None) -> float:
+        """The empirical risk: the mean loss, with an optional weight for each row."""
+        losses = np.atleast_1d(self(y, f))
+        if losses.size == 0:
+            raise ValueError("The risk of no rows is undefined.")
+        weights = as_weights(sample_weight, len(losses))
+        counted = weights > 0  # an infinite loss times a weight of 0 would be NaN
+        return float(np.average(losses[counted], axis=0, weights=weights[counted]).mean())
+
+    def _checked(self, y: Any, f: Any) -> tuple[Any, Any]:
+        y, f = self._convert(y, f)
+        if y.ndim and f.ndim and y.shape != f.shape:
+            # Broadcasting (N,) against (N, 1) would silently compare every row with every other.
+            raise ValueError(f"y has shape {y.shape}, but f has shape {f.shape}.")
+        y, f = np.broadcast_arrays(y, f)
+        return y, f
+
+    def _convert(self, y: Any, f: Any) -> tuple[Any, Any]:
+        return as_floats(y, "y"), as_floats(f, "f")
+
+    @abstractmethod
+    def _value(self, y: Floats, f: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _gradient(self, y: Floats, f: Floats) -> Floats: ...
+
+    def _hessian(self, y: Floats, f: Floats) -> Floats:
+        return np.zeros(f.shape)  # right for a loss that is made of straight pieces
+
+
+class ZeroOneLoss(Loss):
+    """1 for a wrong label. It is flat wherever it has a derivative, so gradients cannot use it."""
+
+    def _value(self, y: Floats, f: Floats) -> Floats:
+        return np.asarray(y != f).astype(np.float64)
+
+    def _gradient(self, y: Floats, f: Floats) -> Floats:
+        return np.zeros(f.shape)
+
+    def _convert(self, y: Any, f: Any) -> tuple[Any, Any]:
+        if has_gaps(y) or has_gaps(f):
+            raise ValueError("The labels contain a gap (NaN or None). Drop those rows.")
+        y, f = np.asarray(y), np.asarray(f)
+        if y.size and f.size and isinstance(y.flat[0], str) != isinstance(f.flat[0], str):
+            raise ValueError("One of y and f holds text and the other does not: none could match.")
+        if any(a.dtype.kind == "f" and np.any(a != np.round(a)) for a in (y, f)):
+            raise ValueError("The 0-1 loss compares labels, not scores. Threshold the scores.")
+        return y, f
+
+
+class SquaredLoss(Loss):
+    """(y − f)². The best constant prediction is the mean."""
+
+    def _value(self, y: Floats, f: Floats) -> Floats:
+        return (y - f) ** 2
+
+    def _gradient(self, y: Floats, f: Floats) -> Floats:
+        return 2 * (f - y)
+
+    def _hessian(self, y: Floats, f: Floats) -> Floats:
+        return np.full(f.shape, 2.0)
+
+
+class AbsoluteLoss(Loss):
+    """abs(y − f). The best constant prediction is a median."""
+
+    def _value(self, y: Floats, f: Floats) -> Floats:
+        return np.abs(y - f)
+
+    def _gradient(self, y: Floats, f: Floats) -> Floats:
+        return np.sign(f - y)
+
+
+class MarginLoss(Loss):
+    """A loss that depends on the margin y f, for y = ±1. The score f may be infinite."""
+
+    def _convert(self, y: Any, f: Any) -> tuple[Any, Any]:
+        y = as_floats(y, "y")
+        if np.any(np.abs(y) != 1):
+            raise ValueError("This loss needs the labels −1 and +1. For 0 and 1, pass 2 * y - 1.")
+        return y, as_floats(f, "f", allow_infinity=True)
+
+
+class LogLoss(MarginLoss):
+    """−ln P(y | x), where the score f is the log-odds of y = +1, so P(y | x) = expit(y f)."""
+
+    def _value(self, y: Floats, f: Floats) -> Floats:
+        return np.logaddexp(0, -y * f)  # ln(1 + exp(−y f)), without overflow
+
+    def _gradient(self, y: Floats, f: Floats) -> Floats:
+        return -y * expit(-y * f)
+
+    def _hessian(self, y: Floats, f: Floats) -> Floats:
+        return expit(f) * expit(-f)
+
+
+class HingeLoss(MarginLoss):
+    """max(0, 1 − y f): nothing is paid once the margin reaches 1."""
+
+    def _value(self, y: Floats, f: Floats) -> Floats:
+        return np.maximum(0, 1 - y * f)
+
+    def _gradient(self, y: Floats, f: Floats) -> Floats:
+        return np.where(y * f < 1, -y, 0.0)
+
+
+class ExponentialLoss(MarginLoss):
+    """exp(−y f)."""
+
+    def _value(self, y: Floats, f: Floats) -> Floats:
+        return np.exp(-y * f)
+
+    def _gradient(self, y: Floats, f: Floats) -> Floats:
+        return -y * np.exp(-y * f)
+
+    def _hessian(self, y: Floats, f: Floats) -> Floats:
+        return np.exp(-y * f)
+
+
+zero_one = ZeroOneLoss()
+squared = SquaredLoss()
+absolute = AbsoluteLoss()
+log = LogLoss()
+hinge = HingeLoss()
+exponential = ExponentialLoss()
