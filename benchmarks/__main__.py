@@ -17,7 +17,7 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=N_RUNS, help="timed runs of each side")
     parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
     args = parser.parse_args()
-    chosen = [w for w in WORKLOADS if args.filter in f"{w.family} {w.description}"]
+    chosen = [w for w in WORKLOADS if args.filter in f"{w.task} {w.description}"]
     first_calls = [call for call in FIRST_CALLS if args.filter in call[0]]
     if not (chosen or first_calls):
         parser.error(f"no workload holds {args.filter!r}")

@@ -8,9 +8,10 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
-from benchmarks.data import Data
+from benchmarks.data import Input
 
 N_RUNS = 7
 SHORTEST_RUN = 0.05
@@ -27,14 +28,23 @@ class Contest(NamedTuple):
     peer_name: str = "scikit-learn"
 
 
-class Workload(NamedTuple):
-    """One row of the table. Small workloads should be level with the peer, and are not averaged."""
+class Workload:
+    """One row of the table. The options go to `contest`.
 
-    family: str
-    description: str
-    data: Callable[[], Data]
-    contest: Callable[[Data], Contest]
-    small: bool = False
+    A small workload should be level with the peer, and is left out of the means.
+    """
+
+    def __init__(
+        self,
+        task: str,
+        contest: Callable[..., Contest],
+        data: Input,
+        small: bool = False,
+        **options: Any,
+    ) -> None:
+        self.task, self.small, self.load = task, small, data.load
+        self.contest = partial(contest, **options)
+        self.description = ", ".join([data.label, *(f"`{k}={v}`" for k, v in options.items())])
 
 
 class Result(NamedTuple):
@@ -53,7 +63,7 @@ class Result(NamedTuple):
 
 def measure(workload: Workload, n_runs: int = N_RUNS) -> Result:
     """The median of several warm runs of each side, taken in turn."""
-    data = workload.data()
+    data = workload.load()
     contest = workload.contest(data)
     agree = bool(contest.agree(contest.ours(), contest.peer()))
     calls = contest.ours, contest.peer

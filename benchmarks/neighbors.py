@@ -16,15 +16,17 @@ def same_distances(a: Any, b: Any) -> bool:
     return np.allclose(a[0], np.reshape(b[0], a[0].shape), rtol=1e-5, atol=1e-6)
 
 
-def build(data: Data, against_scipy: bool = False) -> Contest:
-    peer = scipy.spatial.KDTree if against_scipy else theirs.KDTree
-    sample = data.queries[:200]
+def build(data: Data, peer: Any = theirs.KDTree) -> Contest:
+    sample = data.X[:200] + 0.01
     return Contest(
         lambda: ours.KDTree(data.X),
         lambda: peer(data.X),
         lambda a, b: same_distances(a.query(sample, 5), b.query(sample, 5)),
-        "SciPy" if against_scipy else "scikit-learn",
     )
+
+
+def build_scipy(data: Data) -> Contest:
+    return build(data, scipy.spatial.KDTree)._replace(peer_name="SciPy")
 
 
 def query(data: Data, **options: Any) -> Contest:
@@ -64,12 +66,12 @@ def same_predictions(a: Any, b: Any) -> bool:
 
 
 def fit_predict(
-    data: Data, model: str = "KNeighborsClassifier", peer_algorithm: str = "auto", **options: Any
+    data: Data, model: str = "Classifier", peer_algorithm: str = "auto", **options: Any
 ) -> Contest:
     """Ours chooses its own search. The peer is told, where its own choice is the slower one."""
 
     def run(side: Any, algorithm: str) -> Any:
-        estimator = getattr(side, model)(algorithm=algorithm, **options)
+        estimator = getattr(side, f"KNeighbors{model}")(algorithm=algorithm, **options)
         return estimator.fit(data.X, data.y).predict(data.queries)
 
     return Contest(lambda: run(ours, "auto"), lambda: run(theirs, peer_algorithm), same_predictions)

@@ -25,7 +25,7 @@ def table_head(columns: Sequence[str]) -> str:
 def result_row(result: Result) -> str:
     return table_row(
         [
-            result.workload.family,
+            result.workload.task,
             result.workload.description + (" (small)" if result.workload.small else ""),
             result.peer_name,
             _duration(result.our_seconds),
@@ -42,7 +42,7 @@ def summary(results: Sequence[Result]) -> str:
     groups: dict[tuple[str, str], list[float]] = {}
     counted = [result for result in results if not result.workload.small]
     for result in counted:
-        groups.setdefault((result.workload.family, result.peer_name), []).append(result.ratio)
+        groups.setdefault((result.workload.task, result.peer_name), []).append(result.ratio)
     for result in counted:
         groups.setdefault(("all", result.peer_name), []).append(result.ratio)
     rows = [

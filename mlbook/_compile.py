@@ -1,7 +1,7 @@
 """How every loop in the package is compiled."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.extending import register_jitable
@@ -10,7 +10,12 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 # _nrt=False turns off reference counting, whose atomic updates cost more than the arithmetic of
 # a short call. Compiled code therefore cannot allocate: its caller passes scratch space.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "no_rewrites": True,
+}
 
 
 def kernel(function: Function) -> Function:

@@ -152,7 +152,7 @@ def _encode_objects(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
     except TypeError:
         kinds = " and ".join(sorted({type(value).__name__ for value in values}))
         raise ValueError(
-            f"y mixes labels that cannot be sorted ({kinds}). Convert them to one type, such as str."
+            f"y mixes labels that cannot be sorted ({kinds}). Convert them all to str."
         ) from None
     position = {label: i for i, label in enumerate(classes)}
     codes = np.fromiter(map(position.__getitem__, labels), np.intp, len(labels))

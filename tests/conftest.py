@@ -1,6 +1,6 @@
+import os
 import subprocess
 import sys
-import os
 
 import pytest
 from hypothesis import settings

@@ -108,7 +108,7 @@ class _KNeighbors(BaseEstimator):
 
     def _start_fit(self, X: Any) -> Floats:
         # A fit that fails half-way must not leave the old points under the new labels.
-        vars(self).pop("_index", None)
+        self.__dict__.pop("_index", None)
         check_integer("n_neighbors", self.n_neighbors, minimum=1)
         check_integer("leaf_size", self.leaf_size, minimum=1)
         check_option("algorithm", self.algorithm, ["auto", "kd_tree", "brute"])
@@ -131,8 +131,7 @@ class _KNeighbors(BaseEstimator):
         return self
 
     def _choose_index(self, X: Floats) -> KDTree | BruteForce:
-        N, d = X.shape
-        if self.algorithm == "kd_tree" or (self.algorithm == "auto" and d <= WIDEST_TREE):
+        if self.algorithm == "kd_tree" or (self.algorithm == "auto" and X.shape[1] <= WIDEST_TREE):
             tree = KDTree(X, self.leaf_size, self.metric, p=self.p, n_jobs=self.n_jobs)
             if self.algorithm == "kd_tree" or self._tree_pays(tree, X):
                 return tree

@@ -59,8 +59,9 @@ class NeighborIndex(ABC):
 def _worst_first(nearest: Nearest) -> Nearest:
     if nearest.rows.shape[1] <= SHORT_LIST:  # already in order
         return nearest
-    order = np.lexsort((-nearest.rows, -nearest.distances))
-    return Nearest(*(np.take_along_axis(part, order, axis=1) for part in nearest))
+    distances, rows = nearest
+    order = np.lexsort((-rows, -distances))
+    return Nearest(np.take_along_axis(distances, order, 1), np.take_along_axis(rows, order, 1))
 
 
 @kernel

@@ -1,0 +1,21 @@
+"""Figures, sliders and live source for the chapters. Needs the `book` extra."""
+
+from mlbook._extras import book_extra
+
+with book_extra():
+    from mlbook.plotting._classes import decision_regions, scatter_classes
+    from mlbook.plotting._display import show, slider, source
+    from mlbook.plotting._style import COLORS, GREY, MARKERS, plain_text, use_style
+
+__all__ = [
+    "COLORS",
+    "GREY",
+    "MARKERS",
+    "decision_regions",
+    "plain_text",
+    "scatter_classes",
+    "show",
+    "slider",
+    "source",
+    "use_style",
+]
