@@ -46,7 +46,12 @@ def gaussian(n: int, d: int, queries: int = 0, classes: int = 2, form: str = "")
 
 def bundled(name: str) -> Input:
     """One of scikit-learn's real data sets, with a third of its rows as queries."""
-    return Input(name, lambda: _split(*getattr(datasets, f"load_{name}")(return_X_y=True), 1 / 3))
+
+    def load() -> Data:
+        X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+        return _split(X, y, 1 / 3)
+
+    return Input(name, load)
 
 
 def photo() -> Input:

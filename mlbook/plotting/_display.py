@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Callable, Iterable
 from importlib.resources import files
 from string import Template
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import matplotlib.pyplot as plt
 from IPython.display import display
@@ -22,26 +22,23 @@ MOST_FRAMES = 120
 class Output:
     """One output in several formats. Only its plain text is kept in a stored notebook."""
 
-    def __init__(self, formats: dict[str, str], alt: str = "") -> None:
-        self.formats, self.alt = formats, alt
+    def __init__(self, formats: dict[str, str]) -> None:
+        self.formats = formats
 
-    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
-        return self.formats, {"image/png": {"alt": self.alt}} if self.alt else {}
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return self.formats
 
     def __repr__(self) -> str:
         return self.formats["text/plain"]
 
 
-class _Frame(NamedTuple):
-    image: str
-    caption: str
-
-
 def show(figure: Figure, alt: str) -> None:
     """Display and close a figure, with a description for readers who cannot see it."""
-    formats = {"image/png": _encode(figure, "png"), "text/plain": f"Figure: {alt}"}
+    png = _encode(figure, "png")
     plt.close(figure)
-    display(Output(formats, alt))
+    # Neither the book nor JupyterLab would put a description on a bare image.
+    image = _image_tag(png, "png", alt)
+    display(Output({"text/html": image, "image/png": png, "text/plain": f"Figure: {alt}"}))
 
 
 def source(*functions: Any) -> Output:
@@ -68,32 +65,36 @@ def slider(
     describe : callable
         Returns a step's caption, as plain text.
     """
-    frames: list[_Frame] = []
+    frames: list[tuple[str, str]] = []
     for step in steps:
         if len(frames) == MOST_FRAMES:
             raise ValueError(
                 f"A slider holds at most {MOST_FRAMES} steps. Thin them with itertools.islice."
             )
         figure = draw(step)
-        frames.append(_Frame(_encode(figure, "webp"), describe(step)))
+        frames.append((_encode(figure, "webp"), describe(step)))
         plt.close(figure)
     if not frames:
         raise ValueError("A slider needs at least one step.")
+    captions, image_tags, caption_tags = [], [], []
+    for n, (image, text) in enumerate(frames, 1):
+        captions.append(f"Step {n} of {len(frames)}. {text}")
+        shown = "block" if n == 1 else "none"
+        image_tags.append(_image_tag(image, "webp", captions[-1], shown))
+        caption_tags.append(f'<div style="display:{shown}">{html.escape(captions[-1])}</div>')
+    template = Template(files(__package__).joinpath("slider.html").read_text(encoding="utf-8"))
+    page = template.substitute(
+        images="".join(image_tags), captions="".join(caption_tags), n_frames=len(frames)
+    )
     still = _encode(figure, "png")  # for viewers that show no HTML
-    captions = [f"Step {n} of {len(frames)}. {frame.caption}" for n, frame in enumerate(frames, 1)]
-    images, paragraphs = [], []
-    for n, (frame, caption) in enumerate(zip(frames, map(html.escape, captions), strict=True)):
-        shown = "none" if n else "block"
-        images.append(
-            f'<img src="data:image/webp;base64,{frame.image}" alt="{caption}"'
-            f' style="display:{shown};max-width:100%;height:auto;margin:auto">'
-        )
-        paragraphs.append(f'<div style="display:{shown}">{caption}</div>')
-    page = Template(
-        files(__package__).joinpath("slider.html").read_text(encoding="utf-8")
-    ).substitute(images="".join(images), captions="".join(paragraphs), n_frames=len(frames))
-    formats = {"text/html": page, "image/png": still, "text/plain": "\n".join(captions)}
-    return Output(formats, alt=captions[-1])
+    return Output({"text/html": page, "image/png": still, "text/plain": "\n".join(captions)})
+
+
+def _image_tag(data: str, kind: str, alt: str, shown: str = "block") -> str:
+    return (
+        f'<img src="data:image/{kind};base64,{data}" alt="{html.escape(alt)}"'
+        f' style="display:{shown};max-width:100%;height:auto">'
+    )
 
 
 def _encode(figure: Figure, kind: str) -> str:

@@ -13,6 +13,7 @@ from tools.refresh import refresh
 
 CHAPTER = """\
 ---
+jupytext: {text_representation: {format_name: myst}}
 kernelspec: {display_name: Python 3, language: python, name: python3}
 ---
 
