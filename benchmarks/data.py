@@ -27,6 +27,7 @@ FORMS: dict[str, Callable[[Any], Any]] = {
     "far clusters": lambda X: X + 1e5 / np.sqrt(X.shape[1]) * (np.arange(len(X)) % 2)[:, None],
     "unlike scales": lambda X: X * np.geomspace(1, 1000, X.shape[1]),
     "few values": np.round,
+    "mostly zeros": lambda X: (X > 2.5).astype(float),
     "float32": lambda X: X.astype(np.float32),
 }
 

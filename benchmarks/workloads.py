@@ -31,6 +31,7 @@ WORKLOADS = [
     W("brute force", knn.brute, gaussian(20_000, 30, 1_000), p=1),
     W("brute force", knn.brute, gaussian(50_000, 128, 2_000, form="float32")),
     W("brute force", knn.brute, gaussian(20_000, 30, 5_000, form="far clusters")),
+    W("brute force", knn.brute, gaussian(50_000, 20, 2_000, form="mostly zeros")),
     W("kNN fit, predict", knn.fit_predict, gaussian(100_000, 3, 50_000, classes=10), n_jobs=-1),
     W("kNN fit, predict", knn.fit_predict, gaussian(20_000, 12, 5_000), peer_algorithm="brute"),
     W("kNN fit, predict", knn.fit_predict, gaussian(50_000, 5, 9000), model="Regressor", n_jobs=-1),

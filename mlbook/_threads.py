@@ -1,9 +1,12 @@
 """Run compiled loops on several cores."""
 
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
-from typing import TypeVar
+from numbers import Integral
+from typing import Any, TypeVar
 
 import joblib
 import numba
@@ -16,16 +19,19 @@ _WORTH_THREADS = 1_000_000
 
 _cpu_count = cache(joblib.cpu_count)
 _thread_pools = cache(ThreadpoolController)
+_blas_lock = threading.Lock()
 
 
 def count_threads(n_jobs: int | None, work: float) -> int:
     """Threads for `work` operations. None means all cores, or our share in a joblib worker."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or an integer other than 0; got {n_jobs!r}.")
     if work < _WORTH_THREADS:
         return 1
     if n_jobs is None:
         # joblib sets NUMBA_NUM_THREADS in its workers, so nested searches do not oversubscribe.
         return int(min(_cpu_count(), numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
-    return n_jobs if n_jobs > 0 else max(1, _cpu_count() + 1 + n_jobs)
+    return int(n_jobs) if n_jobs > 0 else max(1, _cpu_count() + 1 + int(n_jobs))
 
 
 def blocks(n: int, longest: int, n_threads: int = 1) -> list[slice]:
@@ -34,15 +40,36 @@ def blocks(n: int, longest: int, n_threads: int = 1) -> list[slice]:
     return [slice(n * i // n_blocks, n * (i + 1) // n_blocks) for i in range(n_blocks)]
 
 
-def run_all(function: Callable[[Task], object], tasks: Sequence[Task], n_threads: int) -> None:
-    """Call `function` on every task. Ctrl-C waits only for the tasks that have begun."""
+def run_all(function: Callable[[Task], Any], tasks: Sequence[Task], n_threads: int) -> None:
+    """Call `function` on every task, and drop the rest after an error or Ctrl-C.
+
+    A function that can take more than a second should be a generator: it is stopped at a yield.
+    """
+    stop = threading.Event()
+
+    def run(task: Task) -> None:
+        for _ in function(task) or ():
+            if stop.is_set():
+                return
+
     if n_threads == 1 or len(tasks) == 1:
         for task in tasks:
-            function(task)
+            run(task)
         return
     # A new pool each time: a kept one would have no threads in a forked child.
-    with _thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(n_threads) as pool:
+    with _one_blas_thread(), ThreadPoolExecutor(n_threads) as pool:
         try:
-            list(pool.map(function, tasks))
+            for done in as_completed([pool.submit(run, task) for task in tasks]):
+                done.result()
         finally:
+            stop.set()
             pool.shutdown(cancel_futures=True)
+
+
+def _one_blas_thread() -> AbstractContextManager[Any]:
+    with _blas_lock:
+        blas = _thread_pools().select(user_api="blas")
+        # The limit is global. A caller that finds it set must not "restore" it later.
+        if all(library["num_threads"] == 1 for library in blas.info()):
+            return nullcontext()
+        return blas.limit(limits=1)

@@ -4,6 +4,7 @@ scikit-learn's `check_array` does the converting. The checks here cover what it 
 (dates, masks) and name the column, which it does not.
 """
 
+import datetime
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral
@@ -12,10 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from mlbook._typing import Floats, Ints
+
+_DATES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
 def check_integer(name: str, value: Any, minimum: int) -> int:
@@ -29,12 +31,6 @@ def check_option(name: str, value: Any, options: list[Any]) -> None:
     """Refuse a value that is not one of the options."""
     if value not in options:
         raise ValueError(f"{name} must be one of {options}; got {value!r}.")
-
-
-def check_n_jobs(n_jobs: Any) -> None:
-    """Refuse an `n_jobs` that joblib would not understand."""
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be None or an integer other than 0; got {n_jobs!r}.")
 
 
 def check_features(estimator: BaseEstimator, X: Any, *, reset: bool) -> Floats:
@@ -63,11 +59,11 @@ def column_labels(X: Any) -> list[Any] | None:
 
 
 def check_same_columns(expected: list[Any] | None, X: Any) -> None:
-    """Refuse a frame that has the expected columns in another order, or has other named ones."""
+    """Refuse a frame whose columns differ, unless one side has only pandas' default numbers."""
     found = column_labels(X)
     if expected is None or found is None or found == expected:
         return
-    if set(found) == set(expected) or all(isinstance(label, str) for label in found + expected):
+    if set(found) == set(expected) or list(range(len(found))) not in (found, expected):
         raise ValueError(f"X has the columns {found}; it needs {expected}, in the same order.")
 
 
@@ -112,24 +108,28 @@ def as_weights(sample_weight: Any, n_rows: int) -> Floats:
 
 def has_gaps(labels: Any) -> bool:
     """Whether any label is NaN, None, NaT, pandas.NA or masked."""
-    array = _as_label_array(labels)
+    array = as_label_array(labels)
     if array.dtype == object:
-        return np.ma.is_masked(labels) or any(map(_is_gap, set(array.ravel().tolist())))
+        return np.ma.is_masked(labels) or any(map(is_gap, distinct_labels(array)))
     return np.ma.is_masked(labels) or bool(np.any(array != array))
 
 
 def as_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Ints]:
     """The sorted classes, and each row's position among them."""
     _check_targets_given(y)
-    labels = column_or_1d(_as_label_array(y), warn=True)
+    labels = column_or_1d(as_label_array(y), warn=True)
     _check_same_length(labels, n_rows)
     if has_gaps(y):
         raise ValueError("y contains a gap (NaN or None). Drop the rows that have no label.")
     if labels.dtype == object:
-        return _encode_objects(labels)
-    if labels.dtype.kind == "f":
-        check_classification_targets(as_floats(labels, "y"))
-    return np.unique(labels, return_inverse=True)
+        classes, codes = _encode_objects(labels)
+    else:
+        classes, codes = np.unique(labels, return_inverse=True)
+    if classes.dtype.kind == "f" and np.any(as_floats(classes, "y") % 1):
+        raise ValueError(
+            "Unknown label type: y is continuous. Use a regressor, or convert the labels to str."
+        )
+    return classes, codes
 
 
 def as_targets(y: Any, n_rows: int) -> Floats:
@@ -140,13 +140,22 @@ def as_targets(y: Any, n_rows: int) -> Floats:
     return targets.copy()
 
 
-def _as_label_array(labels: Any) -> NDArray[Any]:
+def distinct_labels(labels: NDArray[Any]) -> set[Any]:
+    """The different values in an array."""
+    try:
+        return set(labels.ravel().tolist())
+    except TypeError:
+        raise ValueError("A label must be one value, not a list. Fit one model for each.") from None
+
+
+def as_label_array(labels: Any) -> NDArray[Any]:
+    """Labels as an array, with each one's type unchanged."""
     # NumPy would turn the list ["a", nan] into the text "a" and "nan", so lists go in as objects.
     return np.asarray(labels, dtype=object if isinstance(labels, list | tuple) else None)
 
 
 def _encode_objects(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
-    values = set(labels.tolist())
+    values = distinct_labels(labels)
     try:
         classes = sorted(values)
     except TypeError:
@@ -156,9 +165,10 @@ def _encode_objects(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
         ) from None
     position = {label: i for i, label in enumerate(classes)}
     codes = np.fromiter(map(position.__getitem__, labels), np.intp, len(labels))
-    if not all(isinstance(label, int | float | np.number | np.bool_) for label in classes):
-        return np.fromiter(classes, object, len(classes)), codes
-    return as_labels(np.array(classes), len(classes))[0], codes
+    objects, native = np.fromiter(classes, object, len(classes)), np.array(classes)
+    # scikit-learn's metrics need numbers in a numeric array.
+    is_numeric = native.dtype.kind in "biuf" and native.tolist() == classes
+    return native if is_numeric else objects, codes
 
 
 def _check_targets_given(y: Any) -> None:
@@ -173,7 +183,7 @@ def _check_same_length(y: NDArray[Any], n_rows: int) -> None:
         )
 
 
-def _is_gap(value: Any) -> bool:
+def is_gap(value: Any) -> bool:
     try:
         return value is None or bool(value != value)
     except TypeError:  # pandas.NA is neither equal nor unequal to itself
@@ -212,16 +222,23 @@ def _refuse_dates_and_masks(data: Any, name: str) -> None:
     if np.ma.is_masked(data):
         raise ValueError(f"{name} has masked values (gaps). Drop such rows, or fill them in.")
     if hasattr(data, "columns"):
-        dtypes = zip(data.columns, getattr(data, "dtypes", ()), strict=False)
-        parts = [(f"Column {column!r} of {name}", dtype) for column, dtype in dtypes]
+        dtypes = enumerate(getattr(data, "dtypes", ()))
+        unsure = [j for j, dtype in dtypes if getattr(dtype, "kind", "f") not in "biuf"]
+        parts = [(f"Column {data.columns[j]!r} of {name}", data.iloc[:, j]) for j in unsure]
     else:
-        parts = [(name, np.asarray(data).dtype)]
-    for part, dtype in parts:
-        if getattr(dtype, "kind", None) in ("M", "m"):
-            raise ValueError(
-                f"{part} holds dates or durations. Convert them to numbers in a unit that you "
-                "choose, such as days: (dates - start) / numpy.timedelta64(1, 'D')."
-            )
+        parts = [(name, data)]
+    for part, values in parts:
+        refuse_dates(np.asarray(values), part)
+
+
+def refuse_dates(values: NDArray[Any], name: str) -> None:
+    """Only the user can choose a unit for dates."""
+    kinds = set(map(type, values.flat)) if values.dtype == object else {values.dtype.type}
+    if any(issubclass(kind, _DATES) or kind.__name__ == "Period" for kind in kinds):
+        raise ValueError(
+            f"{name} holds dates or durations. Convert them to numbers in a unit that you "
+            "choose, such as days: (dates - start) / numpy.timedelta64(1, 'D')."
+        )
 
 
 def _refuse_first_non_number(data: Any, name: str, error: Exception) -> None:
@@ -234,7 +251,7 @@ def _refuse_first_non_number(data: Any, name: str, error: Exception) -> None:
         except (TypeError, ValueError) as cause:
             # scikit-learn's contract: TypeError for a container, ValueError for a bad value.
             kind = TypeError if isinstance(value, dict | set | list) else ValueError
-            found = f"a gap ({value})" if _is_gap(value) else repr(value)
+            found = f"a gap ({value})" if is_gap(value) else repr(value)
             raise kind(
                 f"{name} needs numbers, but has {found}{_place(data, position)} ({cause}). "
                 "Encode text with sklearn.preprocessing.OneHotEncoder, fill gaps, "

@@ -26,7 +26,7 @@ import numpy as np
 from scipy.special import expit
 
 from mlbook._typing import Floats
-from mlbook._validation import as_floats, as_weights, has_gaps
+from mlbook._validation import as_floats, as_label_array, as_weights, distinct_labels, has_gaps
 
 __all__ = ["Loss", "absolute", "exponential", "hinge", "log", "squared", "zero_one"]
 
@@ -88,10 +88,12 @@ class ZeroOneLoss(Loss):
     def _convert(self, y: Any, f: Any) -> tuple[Any, Any]:
         if has_gaps(y) or has_gaps(f):
             raise ValueError("The labels contain a gap (NaN or None). Drop those rows.")
-        y, f = np.asarray(y), np.asarray(f)
-        if y.size and f.size and isinstance(y.flat[0], str) != isinstance(f.flat[0], str):
+        y, f = as_label_array(y), as_label_array(f)
+        sides = distinct_labels(y), distinct_labels(f)
+        y_is_text, f_is_text = ({isinstance(a, str) for a in side} for side in sides)
+        if y.size and f.size and y_is_text.isdisjoint(f_is_text):
             raise ValueError("One of y and f holds text and the other does not: none could match.")
-        if any(a.dtype.kind == "f" and np.any(a != np.round(a)) for a in (y, f)):
+        if any(isinstance(a, float | np.floating) and a % 1 for a in sides[0] | sides[1]):
             raise ValueError("The 0-1 loss compares labels, not scores. Threshold the scores.")
         return y, f
 

@@ -19,6 +19,7 @@ MARGIN = ["log", "hinge", "exponential"]
     ("name", "y", "f", "expected"),
     [
         ("zero_one", ["a", "b"], ["a", "a"], [0, 1]),
+        ("zero_one", [1, "a"], ["1", "a"], [1, 0]),
         ("squared", [1, -2], [4, -2.5], [9, 0.25]),
         ("absolute", [1, -2], [4, -2.5], [3, 0.5]),
         ("log", [1, -1], [0, math.log(3)], [math.log(2), math.log(4)]),
@@ -96,6 +97,7 @@ def test_labels_0_and_1_are_refused(name):
         (lambda: losses.zero_one(["a", np.nan], "a"), "gap"),
         (lambda: losses.zero_one(["1", "0"], [1, 0]), "text"),
         (lambda: losses.zero_one([1, 0], [0.9, 0.2]), "not scores"),
+        (lambda: losses.zero_one([1, 0], np.array([0.9, 0.2], dtype=object)), "not scores"),
         (lambda: losses.squared.risk([], []), "no rows"),
         (lambda: losses.squared.risk([1, 2], 0, [1]), "2 rows"),
         (lambda: losses.squared.risk([1, 2], 0, [2, -1]), "negative"),

@@ -4,7 +4,7 @@ import time
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 from mlbook._threads import blocks, count_threads, run_all
 
@@ -53,8 +53,25 @@ def test_overlapping_callers_restore_the_blas_limit():
             second.start()
         second_began.wait(30)
 
-    with threadpool_limits(2, user_api="blas"):
-        run_all(early_task, [0, 1], 2)
-        first_ended.set()
-        second.join()
-        assert (seen, blas_threads()) == ([{1}, {1}], {2})
+    before = blas_threads()
+    run_all(early_task, [0, 1], 2)
+    first_ended.set()
+    second.join()
+    assert (seen, blas_threads()) == ([{1}, {1}], before)
+
+
+def test_a_task_that_has_begun_is_stopped_at_its_next_yield():
+    begun, steps = threading.Event(), []
+
+    def task(i):
+        if i == 1:
+            begun.wait(30)
+            raise KeyboardInterrupt
+        for step in range(1000):
+            begun.set()
+            steps.append(step)
+            yield time.sleep(0.02)
+
+    with pytest.raises(KeyboardInterrupt):
+        run_all(task, [0, 1], n_threads=2)
+    assert len(steps) < 1000

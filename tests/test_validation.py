@@ -50,6 +50,8 @@ def test_any_container_gives_the_same_neighbours(data, algorithm):
         [2.0, -1.0, 2.0, -1.0],
         np.array([7, 3, 7, 3], dtype=object),
         np.array([2**60, 2**60 + 1] * 2),
+        [2**70, 1, 2**70, 1],
+        [2**63, 2**63 + 1, 1, 5],
         pd.Series(["b", "a", "b", "a"], dtype="category", index=[3, 2, 1, 0]),
         pd.Series(["b", "a", "b", "a"], dtype="string"),
         pd.Series([5, 6, 5, 6], dtype="Int64"),
@@ -76,7 +78,10 @@ def test_labels_come_back_as_they_went_in(y):
         (frame(day=DATES), "'day' of X holds dates"),
         (frame(day=DATES.tz_localize("UTC")), "'day' of X holds dates"),
         (frame(wait=DATES - DATES[0]), "'wait' of X holds dates or durations"),
-        (frame(day=DATES.date), "date.* in column 'day'"),
+        (frame(day=DATES.date), "'day' of X holds dates"),
+        (frame(day=pd.Categorical(DATES)), "'day' of X holds dates"),
+        (frame(day=DATES.to_period("D")), "'day' of X holds dates"),
+        ([[np.timedelta64(1, unit), 0.5] for unit in "Dhms"], "X holds dates"),
         (DATES.to_numpy()[:, None], "X holds dates"),
         (np.ma.masked_equal(X, 3), "masked"),
         (X[:0], "0 sample"),
@@ -105,6 +110,7 @@ def test_sparse_features():
         (KNeighborsClassifier, ["a", 1, "a", 1], "int and str"),
         (KNeighborsClassifier, [0.1, 0.7, 0.3, 0.2], "continuous"),
         (KNeighborsClassifier, X, "1d array"),
+        (KNeighborsClassifier, pd.Series([[0], [1, 2], [0], [1]]), "one value"),
         (KNeighborsRegressor, [1, 2, np.nan, 4], "y contains a gap .* row 2"),
         (KNeighborsRegressor, ["low", "high", "low", "low"], "y needs numbers"),
         (KNeighborsRegressor, pd.Series(DATES), "y holds dates"),
@@ -124,7 +130,8 @@ def test_changed_columns_at_prediction(columns, message):
         KNeighborsClassifier(1).fit(data, LABELS).predict(data[columns])
 
 
-def test_changed_numbered_columns_at_prediction():
-    data = pd.DataFrame(X)
+@pytest.mark.parametrize(("before", "after"), [([0, 1], [1, 0]), ([2019, 2020], [2020, 2021])])
+def test_changed_numbered_columns_at_prediction(before, after):
+    data = pd.DataFrame(X, columns=before)
     with pytest.raises(ValueError, match="same order"):
-        KNeighborsClassifier(1).fit(data, LABELS).predict(data[[1, 0]])
+        KNeighborsClassifier(1).fit(data, LABELS).predict(data.set_axis(after, axis=1))

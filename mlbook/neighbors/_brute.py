@@ -1,6 +1,7 @@
 """Brute-force search, one tile of the distance matrix at a time."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ from numpy.typing import NDArray
 from mlbook._compile import rough_kernel
 from mlbook._threads import blocks
 from mlbook._typing import Floats, Ints
-from mlbook.neighbors._index import BLOCK_WORK, NeighborIndex
+from mlbook.neighbors._index import NeighborIndex
 from mlbook.neighbors._search import Nearest, confirm_pairs, screen_by_differences
 
 TILE_QUERIES = 1024
 TILE_POINTS = 512
+TILE_WORK = 500_000_000
 # Fewer queries than this do not repay the preparation of a matrix product.
 FEW_QUERIES = 4
 CENTRE_SAMPLE = 63
@@ -32,19 +34,20 @@ class BruteForce(NeighborIndex):
     def _work_per_query(self, k: int) -> float:
         return self.points.size / 8
 
-    def _blocks(self, X: Floats, n_threads: int) -> list[Ints]:
-        speed_up = 16 if self.metric.screen_p == 2 else 1  # of a product over differences
-        longest = min(TILE_QUERIES, 1 + speed_up * BLOCK_WORK // self.points.size)
+    def _blocks(self, X: Floats, longest: int, n_threads: int) -> list[Ints]:
+        # At worst every pair in a tile is measured, and pow costs about 30 additions.
+        pair_work = self.n_features * (1 if self.metric.p == self.metric.screen_p else 30)
+        longest = min(longest, TILE_QUERIES, 1 + TILE_WORK // (TILE_POINTS * pair_work))
         return [np.arange(b.start, b.stop) for b in blocks(len(X), longest, n_threads)]
 
-    def _search(self, queries: Floats, nearest: Nearest) -> None:
+    def _search(self, queries: Floats, nearest: Nearest) -> Iterator[None]:
         k = nearest.rows.shape[1]
         screen: ProductScreen | DifferenceScreen
         if self.metric.screen_p == 2 and len(queries) >= FEW_QUERIES:
             screen, width = ProductScreen(queries, self.centre, np.float32), TILE_POINTS
         else:
             screen = DifferenceScreen(queries, self.metric.screen_p)
-            width = TILE_POINTS * TILE_QUERIES // 8 // len(queries)
+            width = max(TILE_POINTS, 2**22 // (queries.size + 32 * len(queries)))  # stay in cache
         limits = np.full(len(queries), np.inf)
 
         def confirm(passed: NDArray[np.bool_], tile: slice) -> int:
@@ -67,6 +70,9 @@ class BruteForce(NeighborIndex):
             n_measured += confirm(bounds <= _cast(limits, bounds.dtype)[:, None], tile)
             if bounds.dtype == np.float32 and n_measured > allowance * len(queries):
                 screen = ProductScreen(queries, self.centre, np.float64)
+            # Later rows lose ties, so nothing can beat k exact matches.
+            limits[nearest.distances[:, 0] == 0] = -np.inf
+            yield
 
 
 def _cast(limits: Floats, dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from mlbook._threads import blocks
+from mlbook._threads import blocks, count_threads
 from mlbook._typing import Floats, Ints
 from mlbook._validation import as_labels, as_targets, check_features, check_integer, check_option
 from mlbook.neighbors._brute import BruteForce
@@ -113,6 +113,7 @@ class _KNeighbors(BaseEstimator):
         check_integer("leaf_size", self.leaf_size, minimum=1)
         check_option("algorithm", self.algorithm, ["auto", "kd_tree", "brute"])
         self._check_weights()
+        count_threads(self.n_jobs, work=0)  # refuse a bad value now, not at the first query
         return check_features(self, X, reset=True)
 
     def _check_weights(self) -> None:
@@ -143,7 +144,7 @@ class _KNeighbors(BaseEstimator):
         if len(X) <= SMALL_TREE or tree.metric.screen_p != 2:
             return True
         probes = X[:: len(X) // N_PROBES]
-        examined = tree.count_distances(probes, min(self.n_neighbors + 1, len(X))).mean()
+        examined = tree.count_distances(probes, min(int(self.n_neighbors) + 1, len(X))).mean()
         return bool(examined * TREE_OVERHEAD < len(X) + SMALL_TREE)
 
     def _weighted_neighbors(self, X: Any) -> tuple[Ints, Floats]:
@@ -243,5 +244,5 @@ class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, _KNeighbors):
     def predict(self, X: Any) -> Floats:
         """The weighted means. With X=None, each training row is left out in turn."""
         rows, weights = self._weighted_neighbors(X)
-        weights /= np.einsum("qk->q", weights)[:, None]
-        return np.einsum("qk,qk...->q...", weights, self._targets[rows])
+        totals = np.einsum("qk,qk...->q...", weights, self._targets[rows])
+        return (totals.T / np.einsum("qk->q", weights)).T

@@ -1,25 +1,24 @@
 """What the kd-tree and brute force share: a query, answered in blocks on several threads."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 
 import numpy as np
 
 from mlbook._compile import kernel
 from mlbook._threads import count_threads, run_all
 from mlbook._typing import Floats, Ints
-from mlbook._validation import check_n_jobs
 from mlbook.neighbors._metric import make_metric
 from mlbook.neighbors._search import SHORT_LIST, Nearest
 
-# A block of queries takes at most about a second, so that Ctrl-C is heard.
-BLOCK_WORK = 2_000_000_000
+# A block of queries holds at most this many neighbours, to bound its memory and its final sort.
+MOST_NEIGHBORS = 2**20
 
 
 class NeighborIndex(ABC):
     """A set of points that can be asked for the nearest ones."""
 
     def __init__(self, X: Floats, metric: str, p: float, n_jobs: int | None) -> None:
-        check_n_jobs(n_jobs)
         self.n_points, self.n_features = X.shape
         self.metric = make_metric(metric, p, self.n_features)
         self.n_jobs = n_jobs
@@ -28,14 +27,14 @@ class NeighborIndex(ABC):
         """The distances and rows of each query's k nearest points. X and k have been checked."""
         distances, rows = np.empty((len(X), k)), np.empty((len(X), k), np.intp)
 
-        def answer(block: Ints) -> None:
+        def answer(block: Ints) -> Iterator[None]:
             queries = X.take(block, axis=0)
             nearest = self._empty_heaps(len(queries), k)
-            self._search(queries, nearest)
+            yield from self._search(queries, nearest)
             write_reversed(_worst_first(nearest), block, distances, rows)
 
         n_threads = count_threads(self.n_jobs, work=len(X) * self._work_per_query(k))
-        run_all(answer, self._blocks(X, n_threads), n_threads)
+        run_all(answer, self._blocks(X, 1 + MOST_NEIGHBORS // k, n_threads), n_threads)
         if not np.isfinite(distances[:, -1].max()):
             raise ValueError("A distance is too large for a float64. Scale the features down.")
         return distances, rows
@@ -48,12 +47,12 @@ class NeighborIndex(ABC):
         """A rough count of operations, to decide whether threads will pay."""
 
     @abstractmethod
-    def _blocks(self, X: Floats, n_threads: int) -> list[Ints]:
+    def _blocks(self, X: Floats, longest: int, n_threads: int) -> list[Ints]:
         """The groups of queries that are searched together."""
 
     @abstractmethod
-    def _search(self, queries: Floats, nearest: Nearest) -> None:
-        """Fill one heap for each query."""
+    def _search(self, queries: Floats, nearest: Nearest) -> Iterator[None]:
+        """Fill one heap for each query, yielding at least once a second so that Ctrl-C is heard."""
 
 
 def _worst_first(nearest: Nearest) -> Nearest:

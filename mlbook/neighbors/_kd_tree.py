@@ -15,7 +15,7 @@ from mlbook._validation import (
     column_labels,
 )
 from mlbook.neighbors._build import LEAF, ROOT, build_tree
-from mlbook.neighbors._index import BLOCK_WORK, NeighborIndex
+from mlbook.neighbors._index import NeighborIndex
 from mlbook.neighbors._search import (
     ACTIONS,
     DESCEND,
@@ -116,7 +116,7 @@ class KDTree(NeighborIndex):
         indices : ndarray of shape (n_queries, k)
             Rows of the indexed data. Of equally distant rows, the earlier comes first.
         """
-        distances, rows = self.find(self._check_query(X, k), k)
+        distances, rows = self.find(self._check_query(X, k), int(k))
         return (distances, rows) if return_distance else rows
 
     @property
@@ -140,7 +140,9 @@ class KDTree(NeighborIndex):
 
     def search_steps(self, x: Any, k: int = 1) -> list[SearchStep]:
         """What the search for the one point x does, in order."""
-        log = self._logged_search(self._check_query(np.reshape(x, (1, -1)), k)[0], k)
+        x = x.to_frame().T if hasattr(x, "to_frame") else x if np.ndim(x) == 2 else [x]
+        (x,) = self._check_query(x, k)
+        log = self._logged_search(x, k)
         return [
             SearchStep(
                 ACTIONS[int(action)], int(node), radius, None if radius == np.inf else int(row)
@@ -178,17 +180,20 @@ class KDTree(NeighborIndex):
         return scratch.log[: scratch.n_logged[0]]
 
     def _scratch(self, log_length: int) -> Scratch:
+        # NumPy packs small arrays together, and threads that write to one cache line stall.
+        room = 256
         return Scratch(
-            bounds=np.empty(2 * self.leaf_size),
-            path=np.empty(len(self._tree.axis).bit_length(), np.uint32),
+            bounds=np.empty(2 * self.leaf_size + room),
+            path=np.empty(room, np.intp),
             log=np.empty((log_length, 4)),
             n_logged=np.zeros(1, np.intp),
+            work=np.zeros(room, np.intp),
         )
 
     def _work_per_query(self, k: int) -> float:
         return self.n_features * min(self.n_points, 20 * (k + 2 ** min(self.n_features, 30)))
 
-    def _blocks(self, X: Floats, n_threads: int) -> list[Ints]:
+    def _blocks(self, X: Floats, longest: int, n_threads: int) -> list[Ints]:
         # Queries that share a leaf visit the same nodes, so in this order they find them cached.
         leaves = np.empty(len(X), np.intp)
         run_all(
@@ -197,8 +202,10 @@ class KDTree(NeighborIndex):
             n_threads,
         )
         order = np.argsort(leaves)
-        longest = min(LONGEST_BLOCK, 1 + BLOCK_WORK // self._tree.columns.size)
-        return [order[block] for block in blocks(len(X), longest, n_threads)]
+        return [order[block] for block in blocks(len(X), min(longest, LONGEST_BLOCK), n_threads)]
 
-    def _search(self, queries: Floats, nearest: Nearest) -> None:
-        search_each(self._tree, queries, self.metric, *nearest, self._scratch(log_length=0))
+    def _search(self, queries: Floats, nearest: Nearest) -> Iterator[None]:
+        scratch, (distances, rows), q = self._scratch(log_length=0), nearest, 0
+        while q < len(queries):
+            q += search_each(self._tree, queries[q:], self.metric, distances[q:], rows[q:], scratch)
+            yield

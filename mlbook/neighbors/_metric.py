@@ -15,6 +15,7 @@ NAMED_P = {
     "euclidean": 2.0,
     "l2": 2.0,
     "chebyshev": math.inf,
+    "infinity": math.inf,
 }
 
 
@@ -29,9 +30,10 @@ class Metric(NamedTuple):
 def make_metric(name: str, p: Any, d: int) -> Metric:
     """The Lp distance in d dimensions. A name other than "minkowski" overrides p."""
     check_option("metric", name, ["minkowski", *NAMED_P])
+    p = NAMED_P.get(name, p)
     if not (isinstance(p, Real) and float(p) >= 1):
         raise ValueError(f"p must be a number from 1 to float('inf'); got {p!r}.")
-    p = NAMED_P.get(name, float(p))
+    p = float(p)
     screen_p = 1.0 if p < 2 else 2.0 if p < 8 else math.inf
     power_mean_factor = d ** max(0.0, 1 / screen_p - 1 / p)
     rounding = 4 * (d + 4) * float(np.finfo(np.float64).eps)

@@ -16,7 +16,9 @@ from mlbook.neighbors._metric import Metric
 NO_NODE = 0
 ACTIONS = ("descend", "scan", "skip", "pivot", "cross")
 DESCEND, SCAN, SKIP, PIVOT, CROSS = range(len(ACTIONS))
+# Up to this k, a sorted list is quicker than a binary heap.
 SHORT_LIST = 100
+WORK_PER_CALL = 5_000_000
 # A sum of squares below this may have lost digits to underflow.
 TINY = 1e-280
 
@@ -35,6 +37,7 @@ class Scratch(NamedTuple):
     path: Ints  # the inner nodes still to back up through
     log: Floats  # (action, node, radius, row) for each step; empty unless someone is watching
     n_logged: Ints
+    work: Ints  # coordinates scanned since the last return to Python
 
 
 # Distances
@@ -195,6 +198,7 @@ def scan_leaf(
     """Screen the leaf's points, a column at a time, and confirm those that pass."""
     start, stop = tree.start[leaf], tree.stop[leaf]
     bounds = scratch.bounds[: stop - start]
+    scratch.work[0] += len(bounds) * len(x)
     for i in range(len(bounds)):
         bounds[i] = 0.0
     for j in range(len(x)):
@@ -257,10 +261,13 @@ def search(tree: Tree, x: Floats, metric: Metric, nearest: Nearest, scratch: Scr
 @kernel
 def search_each(
     tree: Tree, queries: Floats, metric: Metric, distances: Floats, rows: Ints, scratch: Scratch
-) -> None:
-    """`search` for a block of queries."""
-    for q in range(len(queries)):
+) -> int:
+    """`search` for these queries until it is time to listen for Ctrl-C. Count those done."""
+    q, scratch.work[0] = 0, 0
+    while q < len(queries) and scratch.work[0] < WORK_PER_CALL:
         search(tree, queries[q], metric, Nearest(distances[q], rows[q]), scratch)
+        q += 1
+    return q
 
 
 @kernel

@@ -66,6 +66,9 @@ def decision_regions(
 
     `options` go to `scatter_classes`.
     """
+    if not hasattr(model, "classes_"):
+        raise ValueError("decision_regions needs a fitted classifier.")
+    classes = [*options.pop("classes", []), *model.classes_]
     points = _two_columns(X)
     low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, 0.06 * (high - low), 1.0)
@@ -73,10 +76,10 @@ def decision_regions(
     grid: Any = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)
     if names := column_labels(X):
         grid = pd.DataFrame(grid, columns=names)
-    position = _positions(model.classes_)
+    position = _positions(classes)
     predicted, codes = as_labels(model.predict(grid), len(grid))
     shades = to_rgba_array([COLORS[position[c] % len(COLORS)] for c in predicted], alpha=0.2)
-    ax = scatter_classes(X, y, ax, classes=model.classes_, **options)
+    ax = scatter_classes(X, y, ax, classes=classes, **options)
     extent = across[0], across[-1], up[0], up[-1]
     image = shades[codes].reshape(resolution, resolution, 4)
     ax.imshow(image, extent=extent, origin="lower", aspect="auto", interpolation="nearest")

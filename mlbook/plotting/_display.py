@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import matplotlib.pyplot as plt
 from IPython.display import display
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 Step = TypeVar("Step")
@@ -32,8 +33,9 @@ class Output:
         return self.formats["text/plain"]
 
 
-def show(figure: Figure, alt: str) -> None:
+def show(figure: Figure | Axes, alt: str) -> None:
     """Display and close a figure, with a description for readers who cannot see it."""
+    figure = _whole(figure)
     png = _encode(figure, "png")
     plt.close(figure)
     # Neither the book nor JupyterLab would put a description on a bare image.
@@ -52,7 +54,7 @@ def source(*functions: Any) -> Output:
 
 
 def slider(
-    steps: Iterable[Step], draw: Callable[[Step], Figure], describe: Callable[[Step], str]
+    steps: Iterable[Step], draw: Callable[[Step], Figure | Axes], describe: Callable[[Step], str]
 ) -> Output:
     """A slider over a solver's steps. It needs no kernel, server or network.
 
@@ -71,7 +73,7 @@ def slider(
             raise ValueError(
                 f"A slider holds at most {MOST_FRAMES} steps. Thin them with itertools.islice."
             )
-        figure = draw(step)
+        figure = _whole(draw(step))
         frames.append((_encode(figure, "webp"), describe(step)))
         plt.close(figure)
     if not frames:
@@ -88,6 +90,10 @@ def slider(
     )
     still = _encode(figure, "png")  # for viewers that show no HTML
     return Output({"text/html": page, "image/png": still, "text/plain": "\n".join(captions)})
+
+
+def _whole(figure: Any) -> Any:
+    return figure.figure if isinstance(figure, Axes) else figure
 
 
 def _image_tag(data: str, kind: str, alt: str, shown: str = "block") -> str:

@@ -159,3 +159,13 @@ def test_a_failed_fit_leaves_no_half_model():
         model.fit([[0, 0, 0]], [0, 1])
     with pytest.raises(NotFittedError):
         model.predict([[0, 0, 0]])
+
+
+def test_the_mean_of_equal_targets_is_exact():
+    assert KNeighborsRegressor(3).fit([[0], [1], [2]], [7, 7, 7]).predict([[1]]) == [7]
+
+
+def test_small_numpy_integers_as_parameters():
+    X = np.arange(3000.0)[:, None]
+    model = KNeighborsRegressor(np.uint8(255), leaf_size=np.int8(100), n_jobs=np.int8(2))
+    assert_array_equal(model.fit(X, X[:, 0]).predict(X)[200:-200], X[200:-200, 0])

@@ -142,3 +142,5 @@ def test_a_query_with_its_columns_in_another_order_is_refused():
     assert_array_equal(KDTree(frame).query(frame, return_distance=False)[:, 0], range(6))
     with pytest.raises(ValueError, match=r"columns \['north', 'east'\]"):
         KDTree(frame).query(frame[["north", "east"]])
+    with pytest.raises(ValueError, match="same order"):
+        KDTree(frame).search_steps(frame.iloc[0, ::-1])
