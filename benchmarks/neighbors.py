@@ -40,6 +40,13 @@ def query(data: Data, **options: Any) -> Contest:
     )
 
 
+def query_bare(data: Data) -> Contest:
+    a, b = ours.KDTree(data.X), theirs.KDTree(data.X)
+    return Contest(
+        lambda: a.query(data.queries, 5), lambda: b.query(data.queries, 5), same_distances
+    )
+
+
 def query_scipy(data: Data) -> Contest:
     a, b = ours.KDTree(data.X), scipy.spatial.KDTree(data.X)
     return Contest(

@@ -22,6 +22,7 @@ WORKLOADS = [
     W("kd-tree query", knn.query, photo()),
     W("kd-tree query", knn.query_scipy, gaussian(1_000_000, 3, 100_000)),
     W("kd-tree query", knn.query_scipy, gaussian(100_000, 8, 5_000)),
+    W("`KDTree.query`, peer on one core", knn.query_bare, gaussian(100_000, 3, 50_000)),
     W("brute force", knn.brute, bundled("digits")),
     W("brute force", knn.brute, gaussian(20_000, 30, 5_000)),
     W("brute force", knn.brute, gaussian(100_000, 20, 100_000)),

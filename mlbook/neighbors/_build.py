@@ -17,12 +17,14 @@ CACHED_ROWS = 2**14
 class Tree(NamedTuple):
     """A kd-tree in flat arrays. The root is node 1, and node n has children 2n and 2n + 1.
 
-    The points are reordered so that those under node n are ``columns[:, start[n]:stop[n]]``.
-    An inner node keeps the middle one as its pivot.
+    The points are reordered so that those under node n are ``rows[start[n]:stop[n]]``. An inner
+    node keeps the middle one as its pivot. Point i of that order owns ``store[i*d:(i+1)*d]``,
+    and a leaf fills the space of its points with one coordinate after another.
     """
 
-    columns: Floats  # (d, N): the points, one coordinate after another
+    store: Floats  # (N * d,)
     rows: Ints  # (N,): the row of X that each point came from
+    first_row: Ints  # the least of those under each node
     start: Ints
     stop: Ints
     axis: Ints  # the coordinate on which a node splits, or LEAF
@@ -37,8 +39,9 @@ def build_tree(X: Floats, leaf_size: int, cycle: bool, n_jobs: int | None) -> Tr
     height = max(1, N // leaf_size).bit_length()
     n_nodes = 2**height
     tree = Tree(
-        columns=np.empty((d, N)),
+        store=np.empty(N * d),
         rows=np.arange(N, dtype=np.intp),
+        first_row=np.full(n_nodes, N, np.intp),
         start=np.zeros(n_nodes, np.intp),
         stop=np.zeros(n_nodes, np.intp),
         axis=np.full(n_nodes, LEAF, np.intp),
@@ -47,7 +50,6 @@ def build_tree(X: Floats, leaf_size: int, cycle: bool, n_jobs: int | None) -> Tr
         upper=np.full((n_nodes, d), -np.inf),
     )
     tree.stop[ROOT] = N
-    keys = tree.columns[0]  # free until a node's points are stored there
     n_threads = count_threads(n_jobs, work=10 * N * height)
 
     # Go level by level until a node's rows fit in the cache, then finish one subtree at a time.
@@ -56,7 +58,7 @@ def build_tree(X: Floats, leaf_size: int, cycle: bool, n_jobs: int | None) -> Tr
     def grow(node: int) -> None:
         depth = node.bit_length() - 1
         n_levels = 1 if depth < top else height - top
-        split_subtree(tree, X, keys, node, depth, n_levels, leaf_size, cycle)
+        split_subtree(tree, X, node, depth, n_levels, leaf_size, cycle)
         if depth == top:
             store_subtree(tree, X, node, n_levels)
 
@@ -67,15 +69,14 @@ def build_tree(X: Floats, leaf_size: int, cycle: bool, n_jobs: int | None) -> Tr
 
 
 @inlined
-def split_node(
-    tree: Tree, X: Floats, keys: Floats, node: int, depth: int, leaf_size: int, cycle: bool
-) -> None:
+def split_node(tree: Tree, X: Floats, node: int, depth: int, leaf_size: int, cycle: bool) -> None:
     """Move the node's median point to its middle, and give the two halves to its children."""
     start, stop = tree.start[node], tree.stop[node]
     if stop - start < 2 * leaf_size:
         return
-    rows, values = tree.rows[start:stop], keys[start:stop]
-    j = depth % X.shape[1] if cycle else widest_axis(X, rows)
+    d, rows = X.shape[1], tree.rows[start:stop]
+    values = tree.store[start * d : start * d + len(rows)]  # borrowed: it is filled in later
+    j = depth % d if cycle else widest_axis(X, rows)
     for i in range(len(rows)):
         values[i] = X[rows[i], j]
     half = len(rows) // 2
@@ -146,6 +147,10 @@ def store_points(tree: Tree, X: Floats, node: int) -> None:
     if not is_leaf:
         start = (start + stop) // 2
         stop = start + 1
+        tree.first_row[node] = min(tree.first_row[2 * node], tree.first_row[2 * node + 1])
+    for i in range(start, stop):
+        tree.first_row[node] = min(tree.first_row[node], tree.rows[i])
+    slot = start * X.shape[1]
     for j in range(X.shape[1]):
         low, high = np.inf, -np.inf
         if not is_leaf:
@@ -153,7 +158,7 @@ def store_points(tree: Tree, X: Floats, node: int) -> None:
             high = max(tree.upper[2 * node, j], tree.upper[2 * node + 1, j])
         for i in range(start, stop):
             value = X[tree.rows[i], j]
-            tree.columns[j, i] = value
+            tree.store[slot], slot = value, slot + 1
             low, high = min(low, value), max(high, value)
         tree.lower[node, j], tree.upper[node, j] = low, high
 
@@ -162,7 +167,6 @@ def store_points(tree: Tree, X: Floats, node: int) -> None:
 def split_subtree(
     tree: Tree,
     X: Floats,
-    keys: Floats,
     root: int,
     depth: int,
     n_levels: int,
@@ -172,7 +176,7 @@ def split_subtree(
     """Split the first `n_levels` levels under `root`, parents before children."""
     for level in range(n_levels):
         for node in range(root << level, (root + 1) << level):
-            split_node(tree, X, keys, node, depth + level, leaf_size, cycle)
+            split_node(tree, X, node, depth + level, leaf_size, cycle)
 
 
 @kernel

@@ -122,8 +122,13 @@ class KDTree(NeighborIndex):
     @property
     def points(self) -> Floats:
         """A copy of the indexed data, in its original order."""
-        points = np.empty((self.n_points, self.n_features))
-        points[self._tree.rows] = self._tree.columns.T
+        tree, d = self._tree, self.n_features
+        ordered = tree.store.reshape(-1, d).copy()
+        for n in np.flatnonzero((tree.axis == LEAF) & (tree.stop - tree.start > 1)):
+            leaf = slice(tree.start[n], tree.stop[n])
+            ordered[leaf] = ordered[leaf].reshape(d, -1).T.copy()
+        points = np.empty_like(ordered)
+        points[tree.rows] = ordered
         return points
 
     def nodes(self) -> Iterator[Node]:

@@ -100,7 +100,7 @@ def screen_limit(radius: float, metric: Metric) -> float:
 @subroutine
 def is_worse(distance_a: float, row_a: int, distance_b: float, row_b: int) -> bool:
     """The tie rule: of two equally distant rows, the later one is worse."""
-    return (distance_a > distance_b) | ((distance_a == distance_b) & (row_a > row_b))
+    return distance_a >= distance_b and (distance_a > distance_b or row_a > row_b)
 
 
 @subroutine
@@ -168,9 +168,11 @@ def near_child(tree: Tree, node: int, x: Floats) -> int:
 
 
 @subroutine
-def reaches_box(tree: Tree, node: int, x: Floats, radius: float, metric: Metric) -> bool:
+def reaches_box(tree: Tree, node: int, x: Floats, metric: Metric, nearest: Nearest) -> bool:
     """Whether the ball around x may meet the box around the node's points."""
-    total = 0.0
+    radius, total = nearest.distances[0], 0.0
+    if radius == 0 and tree.first_row[node] > nearest.rows[0]:
+        return False  # at best they are further copies of x, which lose the tie
     for j in range(len(x)):
         gap = max(max(tree.lower[node, j] - x[j], x[j] - tree.upper[node, j]), 0.0)
         total = accumulate(total, gap, metric.screen_p)
@@ -178,14 +180,20 @@ def reaches_box(tree: Tree, node: int, x: Floats, radius: float, metric: Metric)
 
 
 @subroutine
+def count_within(totals: Floats, limit: float) -> int:
+    """There is no branch, so the loop runs on vector instructions."""
+    count = 0
+    for i in range(len(totals)):
+        count += int(totals[i] <= limit)
+    return count
+
+
+@subroutine
 def first_limit(totals: Floats, k: int, p: float) -> float:
     """Bisect for a limit that little more than k totals are within: an empty heap takes any."""
     low, high, guess = 0.0, math.inf, totals[0] / 4
     for _ in range(min(len(totals), 6)):
-        count = 0
-        for i in range(len(totals)):
-            count += totals[i] <= guess
-        low, high = (guess, high) if count < k else (low, guess)
+        low, high = (guess, high) if count_within(totals, guess) < k else (low, guess)
         guess = min(4 * guess, (low + high) / 2)
     # The margin admits a larger total whose square root rounds to the same distance.
     return high * (1 + 1e-15) if is_exact(high, p) else math.inf
@@ -199,21 +207,22 @@ def scan_leaf(
     start, stop = tree.start[leaf], tree.stop[leaf]
     bounds = scratch.bounds[: stop - start]
     scratch.work[0] += len(bounds) * len(x)
-    for i in range(len(bounds)):
-        bounds[i] = 0.0
+    block = tree.store[start * len(x) : stop * len(x)]
     for j in range(len(x)):
-        column, value = tree.columns[j, start:stop], x[j]
+        column, value = block[j * len(bounds) :], x[j]
         for i in range(len(bounds)):
-            bounds[i] = accumulate(bounds[i], column[i] - value, metric.screen_p)
+            bounds[i] = accumulate(bounds[i] if j else 0.0, column[i] - value, metric.screen_p)
     limit = screen_limit(nearest.distances[0], metric)
     if limit == math.inf and 1 < len(nearest.rows) < len(bounds):
         limit = first_limit(bounds, len(nearest.rows), metric.p)
+    if count_within(bounds, limit) == 0:
+        return
     for i in range(len(bounds)):
         if bounds[i] <= limit:
             if is_exact(bounds[i], metric.p):
                 found = root_of(bounds[i], metric.p)
             else:
-                found = scaled_distance(tree.columns[:, start + i], x, metric.p)
+                found = scaled_distance(block[i :: len(bounds)], x, metric.p)
             offer(nearest, found, tree.rows[start + i])
             limit = min(limit, screen_limit(nearest.distances[0], metric))
 
@@ -222,7 +231,8 @@ def scan_leaf(
 def offer_pivot(tree: Tree, node: int, x: Floats, metric: Metric, nearest: Nearest) -> None:
     """Measure the point that an inner node keeps."""
     pivot = (tree.start[node] + tree.stop[node]) // 2
-    offer(nearest, distance(tree.columns[:, pivot], x, metric.p), tree.rows[pivot])
+    point = tree.store[pivot * len(x) : (pivot + 1) * len(x)]
+    offer(nearest, distance(point, x, metric.p), tree.rows[pivot])
 
 
 @subroutine
@@ -253,7 +263,7 @@ def search(tree: Tree, x: Floats, metric: Metric, nearest: Nearest, scratch: Scr
             if abs(x[tree.axis[parent]] - tree.split[parent]) <= nearest.distances[0]:
                 offer_pivot(tree, parent, x, metric, nearest)
                 far, action = near_child(tree, parent, x) ^ 1, PIVOT  # ^ 1 gives the sibling
-                if reaches_box(tree, far, x, nearest.distances[0], metric):
+                if reaches_box(tree, far, x, metric, nearest):
                     node, action = far, CROSS
             note(scratch, action, parent, nearest)
 
