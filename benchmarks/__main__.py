@@ -18,7 +18,7 @@ def main() -> int:
     parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
     args = parser.parse_args()
     chosen = [w for w in WORKLOADS if args.filter in f"{w.task} {w.description}"]
-    first_calls = [call for call in FIRST_CALLS if args.filter in call[0]]
+    first_calls = [call for call in FIRST_CALLS if args.filter in call[1]]
     if not (chosen or first_calls):
         parser.error(f"no workload holds {args.filter!r}")
     if args.write and args.filter:
@@ -37,8 +37,9 @@ def main() -> int:
         emit(report.result_row(results[-1]))
     emit(f"\n## Summary\n\n{report.summary(results)}\n\n## Starting up\n")
     emit(report.table_head(["model", "import", "first call ever", "first call, later processes"]))
-    for name, imports, statement in first_calls:
-        emit(report.table_row([name, *(f"{s:.1f} s" for s in first_call(imports, statement))]))
+    for module, model, shape, note in first_calls:
+        seconds = (f"{s:.1f} s" for s in first_call(module, model, shape))
+        emit(report.table_row([f"`{model}` {note}".strip(), *seconds]))
 
     if args.write:
         method = PAGE.read_text(encoding="utf-8").partition(MARKER)[0]

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from benchmarks.data import Input
+from benchmarks.data import Input, n_bytes
 
 N_RUNS = 7
 SHORTEST_RUN = 0.05
@@ -69,18 +69,20 @@ def measure(workload: Workload, n_runs: int = N_RUNS) -> Result:
     calls = contest.ours, contest.peer
     runs = [[_seconds(call) for call in calls] for _ in range(n_runs)]
     our_seconds, peer_seconds = map(statistics.median, zip(*runs, strict=True))
-    input_bytes = sum(part.nbytes for part in data)
+    input_bytes = sum(n_bytes(part) for part in data)
     our_bytes, peer_bytes = (input_bytes + _peak_bytes(call) for call in calls)
     return Result(
         workload, contest.peer_name, our_seconds, peer_seconds, our_bytes, peer_bytes, agree
     )
 
 
-def first_call(imports: str, statement: str) -> tuple[float, float, float]:
-    """Seconds to import, and for the first call with an empty and then a filled Numba cache."""
+def first_call(module: str, model: str, shape: tuple[int, int]) -> tuple[float, float, float]:
+    """Seconds to import, and to fit and predict with an empty and then a filled Numba cache."""
     program = (
-        f"import time; t0 = time.perf_counter()\n{imports}\nt1 = time.perf_counter()\n"
-        f"{statement}\nprint(t1 - t0, time.perf_counter() - t1)"
+        "import time; t0 = time.perf_counter()\n"
+        f"import numpy; from mlbook.{module} import {model}; t1 = time.perf_counter()\n"
+        f"X = numpy.random.default_rng(0).random({shape}); {model}().fit(X, X[:, 0] > 0.5).predict(X)\n"
+        "print(t1 - t0, time.perf_counter() - t1)"
     )
     with tempfile.TemporaryDirectory() as cache:
         environment = {**os.environ, "NUMBA_CACHE_DIR": cache}

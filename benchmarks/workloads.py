@@ -1,7 +1,9 @@
 """The table of workloads. To measure something new, add a row."""
 
+from benchmarks import naive_bayes as nb
 from benchmarks import neighbors as knn
-from benchmarks.data import bundled, gaussian, photo
+from benchmarks import tree
+from benchmarks.data import bundled, documents, friedman, gaussian, mixed, photo, reviews, table
 from benchmarks.measure import Workload as W
 
 WORKLOADS = [
@@ -41,14 +43,67 @@ WORKLOADS = [
     W("kNN, one row", knn.predict, gaussian(100_000, 3, 1), small=True),
     W("kNN, one row", knn.predict, gaussian(100_000, 30, 1), small=True),
     W("kNN, one row", knn.predict, gaussian(20_000, 784, 1), small=True),
+    W("CART fit", tree.fit, gaussian(10_000, 20, 5_000)),
+    W("CART fit", tree.fit, gaussian(100_000, 20, 10_000)),
+    W("CART fit", tree.fit, gaussian(500_000, 4, 10_000)),
+    W("CART fit", tree.fit, gaussian(5_000, 500, 5_000, classes=10)),
+    W("CART fit", tree.fit, gaussian(50_000, 20, 10_000, classes=10), criterion="entropy"),
+    W("CART fit", tree.fit, gaussian(100_000, 20, 10_000), max_depth=4),
+    W("CART fit", tree.fit, gaussian(100_000, 20, 10_000), max_leaf_nodes=100),
+    W("CART fit", tree.fit, gaussian(100_000, 20, 10_000, form="few values")),
+    W("CART fit", tree.fit, gaussian(50_000, 20, 10_000, form="5% gaps")),
+    W("CART fit", tree.fit, friedman(100_000, 10, 10_000), model="Regressor"),
+    W("CART fit", tree.fit, photo()),
+    W("CART fit", tree.fit, bundled("digits")),
+    W("CART fit", tree.fit, bundled("iris"), small=True),
+    W("CART fit", tree.fit, bundled("breast_cancer"), small=True),
+    W("CART predict", tree.predict, gaussian(100_000, 20, 200_000)),
+    W("CART predict", tree.predict, gaussian(20_000, 20, 200_000, classes=10), max_depth=5),
+    W("CART predict", tree.predict, gaussian(5_000, 500, 20_000, form="float32")),
+    W("CART predict", tree.predict, friedman(100_000, 10, 200_000), model="Regressor"),
+    W("CART predict", tree.predict, gaussian(10_000, 20, 1), small=True),
+    W("C4.5 fit, peer on one-hot", tree.c45, mixed(100_000)),
+    W("C4.5 fit, peer on one-hot", tree.c45, mixed(100_000, gaps=0.05)),
+    W("C4.5 fit, peer on one-hot", tree.c45, table("credit")),
+    W("naive Bayes fit", nb.fit, gaussian(500_000, 20, 1000, classes=10), model="Gaussian"),
+    W("naive Bayes fit", nb.fit, gaussian(200_000, 20, 1000, form="codes"), model="Categorical"),
+    W("naive Bayes fit", nb.fit, gaussian(50_000, 500, 1000, 10, "counts"), model="Multinomial"),
+    W("naive Bayes fit", nb.fit, documents(100_000, 50_000, 2), model="Multinomial"),
+    W("naive Bayes fit", nb.fit, documents(100_000, 50_000, 20), model="Bernoulli"),
+    W("naive Bayes fit", nb.fit, reviews(), model="Multinomial"),
+    W("naive Bayes fit", nb.fit, bundled("iris"), model="Gaussian", small=True),
+    W("naive Bayes predict", nb.predict, gaussian(5000, 20, 200_000, 10), model="Gaussian"),
+    W(
+        "naive Bayes predict",
+        nb.predict,
+        gaussian(5000, 20, 10**5, 2, "codes"),
+        model="Categorical",
+    ),
+    W(
+        "naive Bayes predict",
+        nb.predict,
+        gaussian(500, 500, 50_000, 10, "counts"),
+        model="Bernoulli",
+    ),
+    W("naive Bayes predict", nb.predict, documents(100_000, 50_000, 2), model="Multinomial"),
+    W("naive Bayes predict", nb.predict, documents(100_000, 50_000, 20), model="Multinomial"),
+    W("naive Bayes predict", nb.predict, gaussian(500, 20, 1), model="Gaussian", small=True),
+    W(
+        "naive Bayes predict",
+        nb.predict,
+        gaussian(500, 20, 1, 2, "codes"),
+        True,
+        model="Categorical",
+    ),
 ]
 
-_KNN = "import numpy as np; from mlbook.neighbors import KNeighborsClassifier as Model"
-_FIT = "X = np.random.default_rng(0).normal(size=({}, {})); Model().fit(X, X[:, 0] > 0).predict(X)"
-
-# A name, the imports, and a statement whose first run compiles.
+# The module, the model, the shape of its input, and a note. A first run compiles.
 FIRST_CALLS = [
-    ("kNN by kd-tree", _KNN, _FIT.format(150, 4)),
-    ("kNN by brute force", _KNN, _FIT.format(150, 30)),
-    ("kNN that tries the tree, then takes brute force", _KNN, _FIT.format(2000, 12)),
+    ("neighbors", "KNeighborsClassifier", (150, 4), "kd-tree"),
+    ("neighbors", "KNeighborsClassifier", (150, 30), "brute force"),
+    ("neighbors", "KNeighborsClassifier", (2000, 12), "tries the tree, then brute force"),
+    ("tree", "DecisionTreeClassifier", (150, 4), ""),
+    ("tree", "C45Classifier", (150, 4), ""),
+    ("naive_bayes", "GaussianNB", (150, 4), ""),
+    ("naive_bayes", "MultinomialNB", (150, 4), ""),
 ]

@@ -1,0 +1,56 @@
+"""The contests of `mlbook.tree`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import tree as theirs
+
+from benchmarks.data import Data
+from benchmarks.measure import Contest
+from mlbook import tree as ours
+
+
+def scores_as_well(our_answers: Any, peer_answers: Any, truth: Any) -> bool:
+    """Tied splits make the trees differ. Our held-out loss may be three standard errors higher."""
+    truth = np.asarray(truth)
+    a, b = (
+        (found - truth) ** 2 if truth.dtype.kind == "f" else 1.0 * (found != truth)
+        for found in (our_answers, peer_answers)
+    )
+    return bool(np.mean(a - b) <= 3 * np.std(a - b) / np.sqrt(len(truth)))
+
+
+def _models(model: str, options: dict[str, Any]) -> list[Any]:
+    return [
+        getattr(side, f"DecisionTree{model}")(random_state=0, **options) for side in (ours, theirs)
+    ]
+
+
+def fit(data: Data, model: str = "Classifier", **options: Any) -> Contest:
+    a, b = _models(model, options)
+    return Contest(
+        lambda: a.fit(data.X, data.y),
+        lambda: b.fit(data.X, data.y),
+        lambda a, b: scores_as_well(a.predict(data.queries), b.predict(data.queries), data.answers),
+    )
+
+
+def predict(data: Data, model: str = "Classifier", **options: Any) -> Contest:
+    a, b = (side.fit(data.X, data.y) for side in _models(model, options))
+    return Contest(
+        lambda: a.predict(data.queries),
+        lambda: b.predict(data.queries),
+        lambda a, b: scores_as_well(a, b, data.answers),
+    )
+
+
+def c45(data: Data) -> Contest:
+    """The peer's encoding is done beforehand, and is not timed."""
+    one_hot = pd.get_dummies(pd.concat([pd.DataFrame(data.X), pd.DataFrame(data.queries)]))
+    X, queries = np.split(one_hot.to_numpy(np.float32), [len(data.X)])
+    return Contest(
+        lambda: ours.C45Classifier().fit(data.X, data.y),
+        lambda: theirs.DecisionTreeClassifier(random_state=0).fit(X, data.y),
+        lambda a, b: scores_as_well(a.predict(data.queries), b.predict(queries), data.answers),
+    )

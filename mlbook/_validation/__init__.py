@@ -1,0 +1,50 @@
+"""Turn users' data into clean arrays, or say what is wrong with it."""
+
+from mlbook._validation.columns import (
+    check_columns,
+    check_features,
+    check_same_columns,
+    column_labels,
+)
+from mlbook._validation.distinct import factorize
+from mlbook._validation.numbers import (
+    as_floats,
+    as_numbers,
+    as_weights,
+    check_spread,
+    naming_the_cause,
+)
+from mlbook._validation.parameters import check_integer, check_option, check_real
+from mlbook._validation.tables import Schema, encode_categories
+from mlbook._validation.targets import (
+    as_label_array,
+    as_labels,
+    as_targets,
+    distinct_labels,
+    has_gaps,
+    weigh_classes,
+)
+
+__all__ = [
+    "Schema",
+    "as_floats",
+    "as_label_array",
+    "as_labels",
+    "as_numbers",
+    "as_targets",
+    "as_weights",
+    "check_columns",
+    "check_features",
+    "check_integer",
+    "check_option",
+    "check_real",
+    "check_same_columns",
+    "check_spread",
+    "column_labels",
+    "distinct_labels",
+    "encode_categories",
+    "factorize",
+    "has_gaps",
+    "naming_the_cause",
+    "weigh_classes",
+]

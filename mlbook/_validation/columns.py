@@ -1,0 +1,43 @@
+"""The columns at prediction must be the columns of the fit."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from mlbook._typing import Floats
+from mlbook._validation.numbers import as_numbers
+
+
+def check_features(estimator: BaseEstimator, X: Any, *, reset: bool) -> Floats:
+    """`as_numbers`, and the columns are recorded (`reset`) or compared with the recorded ones."""
+    # A frame's names are compared first: one that is reindexed to wrong columns is full of gaps.
+    if hasattr(X, "columns"):
+        check_columns(estimator, X, reset=reset)
+        return as_numbers(X, "X")
+    array = as_numbers(X, "X")
+    check_columns(estimator, array, reset=reset)
+    return array
+
+
+def check_columns(estimator: BaseEstimator, X: Any, *, reset: bool) -> None:
+    """Record the columns of a frame or 2-D array (`reset`), or compare them with the record."""
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    if reset:
+        estimator._columns = column_labels(X)
+    else:  # scikit-learn compares only names that are text
+        check_same_columns(estimator._columns, X)
+
+
+def column_labels(X: Any) -> list[Any] | None:
+    """A frame's column labels; None for an array."""
+    return list(X.columns) if hasattr(X, "columns") else None
+
+
+def check_same_columns(expected: list[Any] | None, X: Any) -> None:
+    """Refuse a frame whose columns differ, unless one side has only pandas' default numbers."""
+    found = column_labels(X)
+    if expected is None or found is None or found == expected:
+        return
+    if set(found) == set(expected) or list(range(len(found))) not in (found, expected):
+        raise ValueError(f"X has the columns {found}; it needs {expected}, in the same order.")

@@ -1,0 +1,209 @@
+"""Tables of mixed columns: numbers, text, categories, Booleans and gaps."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array
+
+from mlbook._threads import count_threads, run_all
+from mlbook._typing import Floats
+from mlbook._validation.columns import check_columns, column_labels
+from mlbook._validation.distinct import SHORT_COLUMN, factorize
+from mlbook._validation.numbers import as_floats, is_gap, refuse_dates
+
+UNSEEN = -1
+# Text with more distinct numerals than this, and little else, is numbers with a stray word.
+FEW_NUMERALS = 20
+
+
+class Schema:
+    """What a model has learned about its columns.
+
+    With `max_categories`, every column is categorical, and one that holds more distinct numbers
+    than that is refused with the `remedy`. `fractions_only` leaves whole numbers out of the count.
+    """
+
+    def __init__(
+        self, max_categories: int | None = None, remedy: str = "", fractions_only: bool = False
+    ) -> None:
+        self.max_categories, self.remedy, self.fractions_only = (
+            max_categories,
+            remedy,
+            fractions_only,
+        )
+        self.names: list[str] = []
+        self.categories: list[dict[Any, int] | None] = []  # None for a numeric column
+
+    @property
+    def n_categories(self) -> list[int | None]:
+        return [None if known is None else len(known) for known in self.categories]
+
+    def encode(self, estimator: BaseEstimator, X: Any, *, learn: bool) -> NDArray[Any]:
+        """Floats, with NaN for a gap, a code for a category, and UNSEEN for one not learned.
+
+        The result may share memory with X. Learning again adds categories after the old ones.
+        """
+        is_new = not self.names
+        X = _as_table(X)
+        check_columns(estimator, X, reset=is_new)
+        N, d = X.shape
+        if is_new:
+            self.names = list(map(str, column_labels(X) or (f"x[{j}]" for j in range(d))))
+            self.categories = [None if self.max_categories is None else {} for _ in range(d)]
+        is_array = isinstance(X, np.ndarray)
+        kinds = {X.dtype.kind} if is_array else {dtype.kind for dtype in X.dtypes}
+        if kinds <= set("iuf") and self.categories.count(None) == d:
+            encoded = X if is_array else X.to_numpy(np.float64, na_value=np.nan)
+            encoded = encoded if encoded.dtype == np.float32 else np.asarray(encoded, np.float64)
+        else:
+            columns = list(_transposed(X)) if is_array else [column for _, column in X.items()]
+            encoded = np.empty((N, d), order="F")
+
+            def fill(j: int) -> None:
+                encoded[:, j] = self._encode_column(columns[j], j, learn, is_new)
+
+            run_all(fill, range(d), count_threads(None, N * d * (kinds <= set("biuf"))))
+        if np.isinf(encoded).any():
+            i, j = np.argwhere(np.isinf(encoded))[0]
+            raise ValueError(f"X contains infinity in column {self.names[j]!r}, at row {i}.")
+        return encoded
+
+    def _encode_column(self, column: Any, j: int, learn: bool, is_new: bool) -> Floats:
+        name, known = f"Column {self.names[j]!r} of X", self.categories[j]
+        if known is None and column.dtype.kind in "iuf":
+            return np.asarray(column, np.float64)
+        values, codes = _distinct(column, name)
+        if known is None and is_new and _is_categorical(column, values, name):
+            known = self.categories[j] = {}
+        if known is None:
+            numbers = [np.nan if is_gap(value) else _as_number(value) for value in values]
+            if None in numbers:
+                raise ValueError(
+                    f"{name} held numbers in fit, but has {values[numbers.index(None)]!r}."
+                )
+            return np.array(numbers).take(codes)
+        if learn and self.max_categories is not None:
+            self._check_limit([*known, *values], name)
+        return _look_up(values, known, name, learn).take(codes)
+
+    def _check_limit(self, values: list[Any], name: str) -> None:
+        counted = set()
+        for value in values:
+            number = None if is_gap(value) else _as_number(value)
+            if number is not None and not (self.fractions_only and number % 1 == 0):
+                counted.add(number)
+                if len(counted) > (self.max_categories or 0):
+                    raise ValueError(
+                        f"{name} has more than {self.max_categories} different numbers, too many "
+                        f"to treat as categories. {self.remedy}"
+                    )
+
+
+def encode_categories(column: Any, name: str) -> Floats:
+    """A code for each value of one column, and NaN for a gap."""
+    values, codes = _distinct(column, name)
+    return _look_up(values, {}, name, learn=True).take(codes)
+
+
+def _as_table(X: Any) -> Any:
+    """A DataFrame, or a 2-D array, with at least one row and column."""
+    if hasattr(X, "iloc") and X.ndim == 2 and X.size:
+        return X
+    if np.ma.is_masked(X):
+        X = X.astype(object).filled(np.nan)
+    if not (issparse(X) or isinstance(X, np.ndarray)):
+        array = np.asarray(X)
+        # NumPy turns a row of numbers and text into all text.
+        X = np.asarray(X, dtype=object) if array.dtype.kind in "US" else array
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind != "c":
+        return X
+    return check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+
+
+def _transposed(X: NDArray[Any]) -> NDArray[Any]:
+    """Contiguous columns. Copying a few rows at a time keeps the reads in the cache."""
+    if X.flags.f_contiguous:
+        return X.T
+    columns, step = np.empty(X.shape[::-1], X.dtype), 16 + 2**15 // X.shape[1]
+    for i in range(0, len(X), step):
+        columns[:, i : i + step] = X[i : i + step].T
+    return columns
+
+
+def _distinct(column: Any, name: str) -> tuple[list[Any], Any]:
+    """A column's different values, gaps among them, and each row's position in that list."""
+    try:
+        if (
+            len(column) > SHORT_COLUMN
+            and column.dtype.kind in "biuf"
+            and isinstance(column.dtype, np.dtype)
+        ):
+            values, codes = factorize(np.asarray(column))
+            return values.tolist(), codes
+        if len(column) > SHORT_COLUMN and hasattr(column, "factorize"):
+            codes, values = column.factorize(use_na_sentinel=False)
+            values = values.tolist()
+        else:
+            items = column.tolist()
+            position = {value: i for i, value in enumerate(dict.fromkeys(items))}
+            values, codes = list(position), np.fromiter(map(position.__getitem__, items), np.intp)
+    except TypeError:
+        raise TypeError(
+            f"{name} holds a container: each argument must be a string or a number."
+        ) from None
+    if column.dtype.kind not in "biuf":
+        is_time = column.dtype.kind in "mM"
+        refuse_dates(np.asarray(column) if is_time else np.fromiter(values, object), name)
+    return values, codes
+
+
+def _as_number(value: Any) -> float | None:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return None
+
+
+def _is_categorical(column: Any, values: list[Any], name: str) -> bool:
+    """Text that all spells numbers is numeric, unless its dtype says that it is categories."""
+    values = [value for value in values if not is_gap(value)]
+    if column.dtype.name == "category" or any(isinstance(v, bool | np.bool_) for v in values):
+        return True
+    words = [value for value in values if _as_number(value) is None]
+    n_numerals = len(values) - len(words)
+    if words and n_numerals > FEW_NUMERALS and n_numerals > 5 * len(words):
+        raise ValueError(
+            f"{name} holds numbers, but also {words[0]!r}. If that marks a gap, replace it with "
+            "NaN (see na_values in pandas.read_csv). If the values are names, use astype('category')."
+        )
+    return bool(words)
+
+
+def _look_up(values: list[Any], known: dict[Any, int], name: str, learn: bool) -> Floats:
+    new = [value for value in values if value not in known and not is_gap(value)]
+    if new:
+        as_floats([value for value in new if isinstance(value, float)], name)  # refuses infinity
+        # 1 would be an unseen category beside "1", and every row would silently get the default.
+        for value in new if known else ():
+            twins = (
+                (_as_number(value),) if isinstance(value, str) else (str(value), _as_whole(value))
+            )
+            if any(twin is not None and twin in known for twin in twins):
+                raise ValueError(
+                    f"{name} has {value!r}, which the model knows under another type. "
+                    "Give the column the type that it had in fit."
+                )
+    if learn:
+        try:
+            new.sort()
+        except TypeError:
+            new.sort(key=lambda value: (type(value).__name__, str(value)))
+        known.update({value: code for code, value in enumerate(new, len(known))})
+    return np.array([np.nan if is_gap(v) else known.get(v, UNSEEN) for v in values], np.float64)
+
+
+def _as_whole(value: Any) -> str:
+    return str(value).removesuffix(".0")

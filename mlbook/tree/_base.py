@@ -1,0 +1,145 @@
+"""What all the tree estimators share."""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import Bunch, Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from mlbook._typing import Floats, Ints
+from mlbook._validation import Schema, as_labels, as_weights, check_real
+from mlbook.tree._grow import Grower, Plan
+from mlbook.tree._prune import optimal_subtree, weakest_links
+from mlbook.tree._ranks import rank_columns
+from mlbook.tree._structure import ALL_BRANCHES, LEAF, Tree
+
+
+class BaseTree(BaseEstimator, ABC):
+    """Fitting, pruning and inspecting. A subclass supplies the target and the plan."""
+
+    ccp_alpha: float
+    tree_: Tree
+    _category_kind: int
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow and prune a tree. X may hold numbers, text, categories, Booleans and gaps."""
+        self.__dict__.pop("tree_", None)  # a failed fit must not leave an old tree on new columns
+        check_real("ccp_alpha", self.ccp_alpha, minimum=0)
+        self._schema = self._new_schema()
+        X = self._schema.encode(self, X, learn=True)
+        y, weights, n_slots = self._read_target(y, as_weights(sample_weight, len(X)))
+        plan = self._plan(*X.shape, weights.sum())
+        data = rank_columns(X, self._schema.n_categories, self._category_kind)
+        self._has_gaps = data.ranks.max(axis=1) == data.gap_rank
+        rng = check_random_state(getattr(self, "random_state", None))
+        tree = Grower(data, y, weights, n_slots, plan, rng).grow(X)
+        self.tree_ = (
+            optimal_subtree(tree, self.ccp_alpha * weights.sum()) if self.ccp_alpha else tree
+        )
+        return self
+
+    def prune(self, alpha: float) -> Self:
+        """A copy that holds the smallest subtree minimising C(T) + alpha |T|.
+
+        C(T) adds up weight × impurity over the |T| leaves, so `alpha` is `ccp_alpha` times the
+        total weight.
+        """
+        check_is_fitted(self)
+        pruned = copy.copy(self)
+        pruned.tree_ = optimal_subtree(self.tree_, check_real("alpha", alpha, minimum=0))
+        pruned.ccp_alpha = max(self.ccp_alpha, alpha / self.tree_.weighted_n_node_samples[0])
+        return pruned
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """Grow an unpruned tree, and collapse its weakest link until only the root is left.
+
+        Returns
+        -------
+        Bunch with `ccp_alphas`, at which the collapses happen, and `impurities`, the weighted
+        mean impurity of the leaves after each. Both start with the whole tree.
+        """
+        tree = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight).tree_
+        alphas, costs = np.transpose(list(weakest_links(tree))) / tree.weighted_n_node_samples[0]
+        return Bunch(ccp_alphas=alphas, impurities=costs)
+
+    def apply(self, X: Any) -> Ints:
+        """The node at which each row stops. In ID3 and C4.5 it need not be a leaf."""
+        X = self._encode(X)
+        return self.tree_.apply(X)
+
+    def get_depth(self) -> int:
+        """The most questions that a row can be asked."""
+        check_is_fitted(self)
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves."""
+        check_is_fitted(self)
+        return self.tree_.n_leaves
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the fall in weight × impurity. All 0 if there is no fall."""
+        check_is_fitted(self)
+        tree, costs = self.tree_, self.tree_.costs()
+        falls = costs - np.bincount(tree.parents()[1:], costs[1:], minlength=len(costs))
+        falls = np.maximum(falls, 0) * (tree.kind != LEAF)
+        totals = np.bincount(tree.feature, falls, minlength=self.n_features_in_)
+        return totals / (totals.sum() or 1)
+
+    def _encode(self, X: Any) -> NDArray[Any]:
+        check_is_fitted(self)
+        return self._schema.encode(self, X, learn=False)
+
+    def _values(self, X: Any) -> Floats:
+        X = self._encode(X)
+        return self.tree_.predict(X, self.tree_.apply(X))
+
+    def _new_schema(self) -> Schema:
+        return Schema()
+
+    @abstractmethod
+    def _read_target(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats, int]:
+        """The target as the grower needs it, the final weights, and the width of a node's value."""
+
+    @abstractmethod
+    def _plan(self, n_rows: int, n_features: int, total_weight: float) -> Plan:
+        """Check the parameters, and resolve those that are fractions."""
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "tree_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class BaseTreeClassifier(ClassifierMixin, BaseTree):
+    """A tree whose nodes hold class shares."""
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The classes' shares of the training weight where each row ends up."""
+        return self._values(X)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class with the greatest share. A tie goes to the first in `classes_`."""
+        X = self._encode(X)
+        tree, stops = self.tree_, self.tree_.apply(X)
+        if tree.gap_branch[0] == ALL_BRANCHES or len(X) < tree.node_count:
+            return self.classes_.take(tree.predict(X, stops).argmax(axis=1))
+        return self.classes_.take(tree.value.argmax(axis=1)).take(stops)  # once for each node
+
+    def _read_target(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats, int]:
+        self.classes_, labels = as_labels(y, len(weights))
+        self.n_classes_ = len(self.classes_)
+        return labels, weights, self.n_classes_

@@ -1,0 +1,205 @@
+"""The rows of several nodes: summing them up, and dealing them out to children."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlbook._compile import inlined, kernel
+from mlbook._typing import Floats, Ints
+from mlbook.tree._ranks import Ranks
+from mlbook.tree._splits import AMOUNT, COUNT, CUT, GAP_BRANCH, SLOT, WEIGHT
+from mlbook.tree._structure import ALL_BRANCHES, EQUALS, MULTIWAY, THRESHOLD, Tree
+
+SHARED = -1
+NO_ROW = -1
+
+
+class Batch(NamedTuple):
+    """Nodes with consecutive numbers. The m-th holds ``rows[offsets[m]:offsets[m + 1]]``."""
+
+    first_node: int
+    depth: int
+    offsets: Ints
+    rows: NDArray[np.uint32]
+    parts: Floats  # how much of each row is here: 1, unless a gap divided it
+
+    def pieces(self, most_nodes: int, most_rows: int) -> Iterator["Batch"]:
+        """The same nodes in smaller batches. No node has more than `most_rows`."""
+        offsets, first = self.offsets, 0
+        while first < len(offsets) - 1:
+            fitting = int(offsets.searchsorted(offsets[first] + most_rows, "right")) - 1
+            last = min(first + most_nodes, fitting)
+            span = slice(offsets[first], offsets[last])
+            cut = offsets[first : last + 1] - span.start
+            yield Batch(self.first_node + first, self.depth, cut, self.rows[span], self.parts[span])
+            first = last
+
+
+@kernel
+def summarise_labels(
+    batch: Batch, labels: Ints, weights: Floats, tree: Tree, entries: Floats, scales: Floats
+) -> None:
+    """Fill in the nodes' class shares and the entries. A scale is the size of a node's purities.
+
+    It is 0 for a pure node.
+    """
+    for m in range(len(scales)):
+        node, weight, count, is_mixed = batch.first_node + m, 0.0, 0.0, False
+        first_label = labels[batch.rows[batch.offsets[m]]]
+        for e in range(batch.offsets[m], batch.offsets[m + 1]):
+            label, part = labels[batch.rows[e]], batch.parts[e]
+            w = part * weights[batch.rows[e]]
+            entries[e, SLOT], entries[e, AMOUNT] = label, w
+            entries[e, WEIGHT], entries[e, COUNT] = w, part
+            tree.value[node, label] += w
+            weight, count, is_mixed = weight + w, count + part, is_mixed | (label != first_label)
+        for c in range(tree.value.shape[1]):
+            tree.value[node, c] /= weight
+        tree.weighted_n_node_samples[node], tree.n_node_samples[node] = weight, count
+        scales[m] = weight * is_mixed
+
+
+@kernel
+def summarise_numbers(
+    batch: Batch, y: Floats, weights: Floats, tree: Tree, entries: Floats, scales: Floats
+) -> None:
+    """The same for regression. Residuals from each node's own mean keep their digits."""
+    for m in range(len(scales)):
+        node, weight, count, total = batch.first_node + m, 0.0, 0.0, 0.0
+        origin = y[batch.rows[batch.offsets[m]]]
+        for e in range(batch.offsets[m], batch.offsets[m + 1]):
+            part, shifted = batch.parts[e], y[batch.rows[e]] - origin
+            w = part * weights[batch.rows[e]]
+            entries[e, SLOT], entries[e, AMOUNT] = 0, shifted
+            entries[e, WEIGHT], entries[e, COUNT] = w, part
+            weight, count, total = weight + w, count + part, total + w * shifted
+        mean, squares = total / weight, 0.0
+        for e in range(batch.offsets[m], batch.offsets[m + 1]):
+            residual = entries[e, AMOUNT] - mean
+            entries[e, AMOUNT] = entries[e, WEIGHT] * residual
+            squares += entries[e, AMOUNT] * residual
+        tree.value[node, 0], tree.impurity[node] = origin + mean, squares / weight
+        tree.weighted_n_node_samples[node], tree.n_node_samples[node] = weight, count
+        scales[m] = squares
+
+
+class Children(NamedTuple):
+    """What `assign_children` finds out about a batch's children, numbered from 0."""
+
+    of_entry: NDArray[np.int32]  # or SHARED
+    sizes: Ints
+    weights: Floats  # of the entries that are not shared
+    categories: NDArray[np.int32]
+    child_of_rank: NDArray[np.int32]  # working space: all zero between nodes
+
+
+@inlined
+def list_categories(
+    ranks: NDArray[np.uint32], rows: NDArray[np.uint32], gap: int, first: int, children: Children
+) -> int:
+    """Give each category that is present a child, in order. Return how many there are."""
+    low, high, child = gap, 0, first
+    for row in rows:
+        rank = np.intp(ranks[row])
+        if rank != gap:
+            children.child_of_rank[rank] = 1
+            low, high = min(low, rank), max(high, rank)
+    for rank in range(low, high + 1):
+        if children.child_of_rank[rank]:
+            children.child_of_rank[rank], children.categories[child] = child, rank
+            child += 1
+    return child - first
+
+
+@kernel
+def assign_children(
+    data: Ranks,
+    batch: Batch,
+    entries: Floats,
+    members: Ints,
+    features: Ints,
+    results: Floats,
+    share_gaps: bool,
+    first_child: int,
+    tree: Tree,
+    flanks: NDArray[np.int32],
+    children: Children,
+) -> int:
+    """Record the chosen splits and send each entry to a child. Return the number of children.
+
+    A node's flanks are the two rows between whose values its threshold will lie.
+    """
+    first = 0
+    for s in range(len(members)):
+        node, j, cut = batch.first_node + members[s], features[s], int(results[s, CUT])
+        start, stop = batch.offsets[members[s]], batch.offsets[members[s] + 1]
+        ranks, gap, kind, gap_branch = (
+            data.ranks[j],
+            data.gap_rank[j],
+            data.kind[j],
+            int(results[s, GAP_BRANCH]),
+        )
+        if kind == EQUALS and cut == gap:  # "is it a gap?" is a threshold above every value
+            kind, cut = THRESHOLD, gap - 1
+        n = 2
+        if kind == MULTIWAY:
+            n = list_categories(ranks, batch.rows[start:stop], gap, first, children)
+        n_gaps, below, above = 0, -1, gap << 32
+        for e in range(start, stop):
+            row = batch.rows[e]
+            rank = np.intp(ranks[row])
+            if rank == gap:
+                n_gaps += 1
+                if share_gaps:
+                    children.of_entry[e] = SHARED
+                    continue
+                child = first + gap_branch
+            elif kind == MULTIWAY:
+                child = int(children.child_of_rank[rank])
+            else:
+                child = first + int((rank > cut) | ((kind == EQUALS) & (rank < cut)))
+                key = rank << 32 | np.intp(row)
+                below = max(below, key if rank <= cut else -1)
+                above = min(above, key if rank > cut else above)
+            children.of_entry[e] = child
+            children.sizes[child] += 1
+            children.weights[child] += entries[e, WEIGHT]
+        for child in range(first, first + n):
+            children.sizes[child] += n_gaps * share_gaps
+            children.child_of_rank[children.categories[child]] = 0
+        if share_gaps:
+            gap_branch = ALL_BRANCHES
+        elif n_gaps == 0 and kind == THRESHOLD:  # with nothing to learn from, follow the crowd
+            gap_branch = int(children.weights[first + 1] >= children.weights[first])
+        tree.kind[node], tree.feature[node], tree.gap_branch[node] = kind, j, gap_branch
+        tree.first_child[node], tree.n_children[node] = first_child + first, n
+        tree.threshold[node] = cut
+        flanks[node, 0] = below & 0x7FFFFFFF
+        flanks[node, 1] = above & 0x7FFFFFFF if above >> 32 < gap else NO_ROW
+        first += n
+    return first
+
+
+@kernel
+def deal_rows(batch: Batch, members: Ints, tree: Tree, children: Children, out: Batch) -> None:
+    """Copy each entry to its child. A shared one goes to all, in proportion to their weights."""
+    free = children.sizes
+    for child in range(len(out.offsets) - 1):
+        free[child] = out.offsets[child]
+    for m in members:
+        first = tree.first_child[batch.first_node + m] - out.first_node
+        last, known = first + tree.n_children[batch.first_node + m], 0.0
+        for child in range(first, last):
+            known += children.weights[child]
+        for e in range(batch.offsets[m], batch.offsets[m + 1]):
+            child = children.of_entry[e]
+            if child != SHARED:
+                out.rows[free[child]], out.parts[free[child]] = batch.rows[e], batch.parts[e]
+                free[child] += 1
+                continue
+            for child in range(first, last):
+                out.rows[free[child]] = batch.rows[e]
+                out.parts[free[child]] = batch.parts[e] * children.weights[child] / known
+                free[child] += 1

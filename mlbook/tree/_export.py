@@ -1,0 +1,128 @@
+"""A fitted tree in words."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sklearn.utils.validation import check_is_fitted
+
+from mlbook._validation import check_integer
+from mlbook.tree._base import BaseTree
+from mlbook.tree._structure import EQUALS, LEAF, MULTIWAY
+
+
+class Description(NamedTuple):
+    """One node, for printing or drawing."""
+
+    node: int
+    depth: int
+    condition: str  # what is true of the rows that come here from the parent; "" at the root
+    answer: str  # what the node would predict
+    evidence: str
+    is_leaf: bool
+    is_cut_off: bool  # it has children, but they are below max_depth
+
+
+def describe_nodes(
+    model: BaseTree, feature_names: Sequence[Any] | None = None, max_depth: int | None = None
+) -> Iterator[Description]:
+    """Each node, followed by its children's subtrees in order."""
+    if not isinstance(model, BaseTree):
+        raise TypeError(f"This needs a tree from mlbook.tree; got {type(model).__name__}.")
+    check_is_fitted(model)
+    tree = model.tree_
+    names = model._schema.names if feature_names is None else list(map(str, feature_names))
+    if len(names) != model.n_features_in_:
+        raise ValueError(
+            f"feature_names has {len(names)} names for {model.n_features_in_} features."
+        )
+    deepest = math.inf if max_depth is None else check_integer("max_depth", max_depth, 0)
+    categories = [list(known or ()) for known in model._schema.categories]
+    pending = [(0, 0, "")]
+    while pending:
+        node, depth, condition = pending.pop()
+        is_leaf = bool(tree.kind[node] == LEAF)
+        is_cut_off = not is_leaf and depth >= deepest
+        yield Description(node, depth, condition, *_verdict(model, node), is_leaf, is_cut_off)
+        if not (is_leaf or is_cut_off):
+            j = tree.feature[node]
+            conditions = _conditions(model, node, names[j], categories[j])
+            pairs = zip(tree.children(node), conditions, strict=True)
+            pending += reversed([(child, depth + 1, text) for child, text in pairs])
+
+
+def export_text(
+    decision_tree: BaseTree,
+    *,
+    feature_names: Sequence[Any] | None = None,
+    max_depth: int | None = 10,
+) -> str:
+    """The tree as an outline, with the names of its columns and categories.
+
+    A leaf shows its class with that class's weight out of the whole, or its mean and weight.
+
+    >>> from mlbook.tree import DecisionTreeClassifier
+    >>> model = DecisionTreeClassifier().fit([[1], [2], [2], [2]], ["a", "b", "b", "a"])
+    >>> print(export_text(model, feature_names=["size"]))
+    size <= 1.5: a (1 of 1)
+    size > 1.5: b (2 of 3)
+    """
+    lines = []
+    for node in describe_nodes(decision_tree, feature_names, max_depth):
+        line = "|   " * (node.depth - 1) + (node.condition or "all rows")
+        if node.is_leaf or node.is_cut_off:
+            more = " ..." if node.is_cut_off else ""
+            lines.append(f"{line}: {node.answer} ({node.evidence}){more}")
+        elif node.depth:
+            lines.append(line)
+    return "\n".join(lines)
+
+
+def export_rules(
+    decision_tree: BaseTree, *, feature_names: Sequence[Any] | None = None
+) -> list[str]:
+    """One if-then rule for each leaf."""
+    rules: list[str] = []
+    path: list[str] = []
+    for node in describe_nodes(decision_tree, feature_names):
+        path[node.depth :] = [node.condition]
+        if node.is_leaf:
+            premise = " and ".join(f"({c})" if c.endswith(" or missing") else c for c in path[1:])
+            rules.append(f"if {premise} then {node.answer}" if premise else f"always {node.answer}")
+    return rules
+
+
+def _conditions(model: BaseTree, node: int, name: str, categories: list[Any]) -> list[str]:
+    tree = model.tree_
+    threshold = tree.threshold[node]
+    if tree.kind[node] == MULTIWAY:
+        return [f"{name} = {_value(categories[tree.category[c]])}" for c in tree.children(node)]
+    if tree.kind[node] == EQUALS:
+        return [f"{name} {sign} {_value(categories[int(threshold)])}" for sign in ("=", "!=")]
+    if threshold == math.inf:
+        return [f"{name} is known", f"{name} is missing"]
+    number = _rounded(threshold, tree.margin[node] / 10)
+    conditions = [f"{name} <= {number}", f"{name} > {number}"]
+    if model._has_gaps[tree.feature[node]] and tree.gap_branch[node] >= 0:
+        conditions[tree.gap_branch[node]] += " or missing"
+    return conditions
+
+
+def _verdict(model: BaseTree, node: int) -> tuple[str, str]:
+    tree = model.tree_
+    value, weight = tree.value[node], tree.weighted_n_node_samples[node]
+    if hasattr(model, "classes_"):
+        counts = (_rounded(w, 0.05) for w in (value.max() * weight, weight))
+        return str(model.classes_[value.argmax()]), " of ".join(counts)
+    return _rounded(value[0], math.sqrt(tree.impurity[0]) / 100), f"n = {_rounded(weight, 0.05)}"
+
+
+def _value(category: Any) -> str:
+    return _rounded(category, 0) if isinstance(category, float) else str(category)
+
+
+def _rounded(number: float, tolerance: float) -> str:
+    """Four significant digits, or as many more as it takes to come within the tolerance."""
+    texts = (f"{number:.{digits}g}" for digits in range(4, 18))
+    close = float(next(text for text in texts if abs(float(text) - number) <= tolerance))
+    return repr(close).removesuffix(".0")

@@ -1,0 +1,38 @@
+"""Sort each column once, for any number of nodes and trees."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlbook._threads import count_threads, run_all
+from mlbook._typing import Ints
+from mlbook._validation import factorize
+from mlbook.tree._structure import THRESHOLD
+
+
+class Ranks(NamedTuple):
+    """Each value's place among the distinct values of its column. A split needs nothing more."""
+
+    ranks: NDArray[np.uint32]  # (d, N)
+    gap_rank: Ints  # a column's number of distinct values: gaps sort last
+    kind: Ints  # the question that a node asks of the column
+
+
+def rank_columns(X: NDArray[Any], n_categories: list[int | None], category_kind: int) -> Ranks:
+    """Rank encoded data, in which a categorical column holds its codes."""
+    N, d = X.shape
+    kinds = np.array([THRESHOLD if n is None else category_kind for n in n_categories])
+    ranked = Ranks(np.empty((d, N), np.uint32), np.empty(d, np.intp), kinds)
+
+    def rank(j: int) -> None:
+        column = np.array(X[:, j])
+        if (n := n_categories[j]) is None:
+            # Infinity stands in for a gap, because NumPy sorts far more slowly around NaN.
+            values, ranked.ranks[j] = factorize(np.fmin(column, np.inf, out=column))
+            ranked.gap_rank[j] = len(values) - (values[-1] == np.inf)
+        else:
+            ranked.ranks[j], ranked.gap_rank[j] = np.fmin(column, n), n
+
+    run_all(rank, range(d), count_threads(None, work=10 * N * d * (N > 2000)))
+    return ranked

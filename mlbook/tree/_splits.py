@@ -1,0 +1,352 @@
+"""Find the best split of each node on each candidate feature.
+
+A row is an *entry*: it adds an amount to one slot of a vector of totals. In classification the
+slot is its class and the amount its weight. In regression there is one slot, and the amount is
+its weight times its residual. Every criterion is then a *purity* of the totals S and the weight
+W, which is minus the cost W × impurity, apart from a term that no split changes:
+
+    Gini and squared error: Σ S² / W     entropy: Σ S log2 S − W log2 W     error: max S
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlbook._compile import inlined, kernel, subroutine
+from mlbook._typing import Floats, Ints
+from mlbook.tree._ranks import Ranks
+from mlbook.tree._structure import EQUALS, MULTIWAY, THRESHOLD
+
+SQUARES, ENTROPY, ERROR = range(3)
+# The columns of an entry. COUNT is 1, or the part of a row that a gap sent this way.
+SLOT, AMOUNT, WEIGHT, COUNT = range(4)
+# The columns of a result. CUT is the last rank on the left, or the rank of the chosen category.
+GAIN, CUT, GAP_BRANCH, SPLIT_ENTROPY = range(4)
+# A key holds a rank above the position of its entry, so sorting keys sorts entries.
+SHIFT = 32
+POSITION = 2**SHIFT - 1
+RADIX_BITS = 11
+SHORT_SORT = 16
+
+
+class Rules(NamedTuple):
+    """What makes a split good, and what makes it allowed."""
+
+    criterion: int
+    min_count: float  # in each child, or in two children of a multiway split
+    min_weight: float
+    share_gaps: bool  # as C4.5 does; otherwise they all take one branch
+    x_log_x: Floats  # a table for whole x
+
+
+class Scratch(NamedTuple):
+    """Working space for one thread, for nodes of up to n entries."""
+
+    keys: NDArray[np.int64]  # (2 n,)
+    buckets: Ints  # (2 ** RADIX_BITS,)
+    cells: Floats  # (n // 2, 4): merged entries
+    left: Floats  # (n,)
+    right: Floats
+    totals: Floats  # (n_slots,)
+    others: Floats
+
+
+@subroutine
+def term(total: float, rules: Rules) -> float:
+    """One slot's part in a purity."""
+    if rules.criterion != ENTROPY:
+        return total * total
+    if 0 <= total < len(rules.x_log_x) and total == int(total):
+        return rules.x_log_x[int(total)]
+    return total * math.log2(total) if total > 0 else 0.0
+
+
+@subroutine
+def update(terms: float, before: float, after: float, rules: Rules) -> float:
+    """The sum of the terms, after one slot's total has grown. For the error, their maximum."""
+    if rules.criterion == ERROR:
+        return after if after > terms else terms
+    return terms + (term(after, rules) - term(before, rules))
+
+
+@subroutine
+def purity(terms: float, weight: float, rules: Rules) -> float:
+    if rules.criterion == SQUARES:
+        return terms / weight
+    return terms - term(weight, rules) if rules.criterion == ENTROPY else terms
+
+
+@subroutine
+def is_allowed(count: float, weight: float, rules: Rules) -> bool:
+    return (count >= rules.min_count) & (weight >= rules.min_weight)
+
+
+@subroutine
+def sweep(
+    keys: Ints, step: int, entries: Floats, rules: Rules, totals: Floats, out: Floats
+) -> float:
+    """Add the entries one by one, forwards or backwards, and note the purity after each."""
+    for c in range(len(totals)):
+        totals[c] = 0.0
+    terms = weight = count = 0.0
+    i = 0 if step > 0 else len(keys) - 1
+    for _ in range(len(keys)):
+        e = keys[i] & POSITION
+        c = int(entries[e, SLOT])
+        before = totals[c]
+        totals[c] = after = before + entries[e, AMOUNT]
+        terms = update(terms, before, after, rules)
+        weight, count = weight + entries[e, WEIGHT], count + entries[e, COUNT]
+        out[i] = purity(terms, weight, rules) if is_allowed(count, weight, rules) else -math.inf
+        i += step
+    return purity(terms, weight, rules)
+
+
+@subroutine
+def best_cut(
+    keys: Ints, entries: Floats, rules: Rules, scratch: Scratch, tie: float
+) -> tuple[float, int]:
+    """The greatest gain of a cut in the ordered entries, and the last position on its left."""
+    left, right = scratch.left, scratch.right
+    # Two sweeps, because "whole minus left" would lose light rows in the rounding of heavy ones.
+    whole = sweep(keys, +1, entries, rules, scratch.totals, left)
+    sweep(keys, -1, entries, rules, scratch.totals, right)
+    best, position = -math.inf, 0
+    for i in range(len(keys) - 1):
+        gain = left[i] + right[i + 1] - whole
+        if gain > best + tie and keys[i] >> SHIFT != keys[i + 1] >> SHIFT:
+            best, position = gain, i
+    return best, position
+
+
+@subroutine
+def weight_of(keys: Ints, start: int, stop: int, entries: Floats) -> float:
+    weight = 0.0
+    for i in range(start, stop):
+        weight += entries[keys[i] & POSITION, WEIGHT]
+    return weight
+
+
+@subroutine
+def surprise(part: float, whole: float) -> float:
+    """One branch's term in the entropy of a split."""
+    return -part / whole * math.log2(part / whole) if part / whole > 0 else 0.0
+
+
+@inlined
+def split_numbers(
+    start: int,
+    n: int,
+    n_known: int,
+    entries: Floats,
+    rules: Rules,
+    scratch: Scratch,
+    tie: float,
+    result: Floats,
+) -> None:
+    """Try every threshold. The n ordered keys begin at `start`, and end with the gaps."""
+    keys, length = scratch.keys, n_known if rules.share_gaps else n
+    for gap_branch in range(1, -1, -1):
+        gain, i = best_cut(keys[start : start + length], entries, rules, scratch, tie)
+        only_gaps_on_left = gap_branch == 0 and i < n - n_known  # the first pass's last cut, again
+        if gain > result[GAIN] + tie and not only_gaps_on_left:
+            result[GAIN], result[CUT], result[GAP_BRANCH] = (
+                gain,
+                keys[start + i] >> SHIFT,
+                gap_branch,
+            )
+        if rules.share_gaps:
+            left = weight_of(keys, start, start + i + 1, entries)
+            right = weight_of(keys, start + i + 1, start + n_known, entries)
+            gaps = weight_of(keys, start + n_known, start + n, entries)
+            whole = left + right + gaps
+            result[SPLIT_ENTROPY] = (
+                surprise(left, whole) + surprise(right, whole) + surprise(gaps, whole)
+            )
+        if length == n_known:
+            break
+        # Try again with the gaps in front, in the other half of the space.
+        other = len(keys) // 2 - start
+        for i in range(n):
+            keys[other + i] = keys[start + (i + n_known) % n]
+        start = other
+
+
+@subroutine
+def add_entries(
+    keys: Ints, start: int, stop: int, entries: Floats, totals: Floats
+) -> tuple[float, float]:
+    """Fill in the totals of a run of entries, and return its weight and count."""
+    for c in range(len(totals)):
+        totals[c] = 0.0
+    weight = count = 0.0
+    for i in range(start, stop):
+        e = keys[i] & POSITION
+        totals[int(entries[e, SLOT])] += entries[e, AMOUNT]
+        weight, count = weight + entries[e, WEIGHT], count + entries[e, COUNT]
+    return weight, count
+
+
+@subroutine
+def purity_of_totals(totals: Floats, weight: float, rules: Rules) -> float:
+    terms = 0.0
+    for c in range(len(totals)):
+        terms = update(terms, 0.0, totals[c], rules)
+    return purity(terms, weight, rules)
+
+
+@subroutine
+def end_of_run(keys: Ints, start: int, stop: int) -> int:
+    """Where the keys stop having the rank of the first."""
+    end = start + 1
+    while end < stop and keys[end] >> SHIFT == keys[start] >> SHIFT:
+        end += 1
+    return end
+
+
+@inlined
+def split_one_category(
+    keys: Ints, entries: Floats, rules: Rules, scratch: Scratch, tie: float, result: Floats
+) -> None:
+    """Try each category against the rest. The gaps count as a category."""
+    totals, part = scratch.totals, scratch.others
+    weight, count = add_entries(keys, 0, len(keys), entries, totals)
+    whole, start = purity_of_totals(totals, weight, rules), 0
+    while start < len(keys):
+        stop = end_of_run(keys, start, len(keys))
+        w, n = add_entries(keys, start, stop, entries, part)
+        rest_is_real = weight - w > 1e-12 * weight  # and not just rounding
+        if is_allowed(n, w, rules) and is_allowed(count - n, weight - w, rules) and rest_is_real:
+            gain = purity_of_totals(part, w, rules) - whole
+            for c in range(len(part)):
+                part[c] = totals[c] - part[c]
+            gain += purity_of_totals(part, weight - w, rules)
+            if gain > result[GAIN] + tie:
+                result[GAIN], result[CUT] = gain, keys[start] >> SHIFT
+        start = stop
+
+
+@inlined
+def split_every_category(
+    keys: Ints, n_known: int, entries: Floats, rules: Rules, totals: Floats, result: Floats
+) -> None:
+    """Give each known category a branch."""
+    known, _ = add_entries(keys, 0, n_known, entries, totals)
+    gaps = weight_of(keys, n_known, len(keys), entries)
+    gain, split_entropy = -purity_of_totals(totals, known, rules), surprise(gaps, known + gaps)
+    start = n_allowed = 0
+    while start < n_known:
+        stop = end_of_run(keys, start, n_known)
+        w, n = add_entries(keys, start, stop, entries, totals)
+        gain += purity_of_totals(totals, w, rules)
+        split_entropy += surprise(w, known + gaps)
+        n_allowed += int(is_allowed(n, w, rules))
+        start = stop
+    if n_allowed >= 2:
+        result[GAIN], result[SPLIT_ENTROPY] = gain, split_entropy
+
+
+@inlined
+def merge_entries(
+    ranks: NDArray[Any], rows: NDArray[Any], entries: Floats, n_cells: int, scratch: Scratch
+) -> int:
+    """Add up the entries that share a rank and a slot. Key the cells in order, and count them."""
+    cells, n_slots = scratch.cells, len(scratch.totals)
+    for cell in range(n_cells):
+        cells[cell, AMOUNT] = cells[cell, WEIGHT] = cells[cell, COUNT] = 0.0
+    for e in range(len(rows)):
+        cell = np.intp(ranks[rows[e]]) * n_slots + int(entries[e, SLOT])
+        cells[cell, AMOUNT] += entries[e, AMOUNT]
+        cells[cell, WEIGHT] += entries[e, WEIGHT]
+        cells[cell, COUNT] += entries[e, COUNT]
+    n = 0
+    for rank in range(n_cells // n_slots):
+        for slot in range(n_slots):
+            cell = rank * n_slots + slot
+            cells[cell, SLOT], scratch.keys[n] = slot, rank << SHIFT | cell
+            n += int(cells[cell, COUNT] > 0)
+    return n
+
+
+@inlined
+def sort_entries(ranks: NDArray[Any], rows: NDArray[Any], keys: Ints, buckets: Ints) -> int:
+    """Key the entries and sort them by rank. Return where the result starts in `keys`."""
+    n, low, high = len(rows), POSITION, 0
+    for e in range(n):
+        rank = np.intp(ranks[rows[e]])
+        keys[e] = rank << SHIFT | e
+        low, high = (rank if rank < low else low), (rank if rank > high else high)
+    source, target = 0, len(keys) // 2
+    if n <= SHORT_SORT and low < high:  # a key's place is the number of smaller keys
+        for e in range(n):
+            place = target
+            for other in range(n):
+                place += int(keys[other] < keys[e])
+            keys[place] = keys[e]
+        return target
+    # Radix sort: a stable counting sort on each digit, with about as many buckets as entries.
+    n_bits, widest = math.frexp(high - low)[1], min(math.frexp(n)[1], RADIX_BITS)
+    n_passes = (n_bits + widest - 1) // widest
+    for digit in range(n_passes):
+        width = (n_bits + n_passes - 1) // n_passes
+        shift, mask, base = SHIFT + digit * width, (1 << width) - 1, low << SHIFT
+        old, new = keys[source : source + n], keys[target : target + n]
+        for bucket in range(mask + 1):
+            buckets[bucket] = 0
+        for e in range(n):
+            buckets[(old[e] - base) >> shift & mask & POSITION] += 1
+        place = 0
+        for bucket in range(mask + 1):
+            buckets[bucket], place = place, place + buckets[bucket]
+        for e in range(n):
+            bucket = (old[e] - base) >> shift & mask & POSITION
+            new[buckets[bucket] & POSITION] = old[e]
+            buckets[bucket] += 1
+        source, target = target, source
+    return source
+
+
+@kernel
+def score_splits(
+    data: Ranks,
+    rows: NDArray[np.uint32],
+    entries: Floats,
+    starts: Ints,
+    stops: Ints,
+    ties: Floats,
+    candidates: Ints,
+    first_job: int,
+    last_job: int,
+    rules: Rules,
+    scratch: Scratch,
+    results: Floats,
+) -> None:
+    """Fill results[s, m] for node m's candidate feature s. The gain is -inf if none is allowed.
+
+    Jobs are numbered feature by feature, so that one column's ranks stay in the cache.
+    """
+    for job in range(first_job, last_job):
+        s, m = job // len(starts), job % len(starts)
+        j, result = candidates[m % len(candidates), s], results[s, m]
+        result[GAIN], result[CUT], result[GAP_BRANCH], result[SPLIT_ENTROPY] = -math.inf, 0, 1, 0
+        here, items = rows[starts[m] : stops[m]], entries[starts[m] : stops[m]]
+        n_cells = (data.gap_rank[j] + 1) * len(scratch.totals)
+        if 2 * n_cells <= len(here):
+            start, n = 0, merge_entries(data.ranks[j], here, items, n_cells, scratch)
+            items = scratch.cells
+        else:
+            start, n = sort_entries(data.ranks[j], here, scratch.keys, scratch.buckets), len(here)
+        keys = scratch.keys[start : start + n]
+        if keys[0] >> SHIFT == keys[n - 1] >> SHIFT:
+            continue
+        n_known = n
+        while keys[n_known - 1] >> SHIFT == data.gap_rank[j]:
+            n_known -= 1
+        if data.kind[j] == THRESHOLD:
+            split_numbers(start, n, n_known, items, rules, scratch, ties[m], result)
+        elif data.kind[j] == EQUALS:
+            split_one_category(keys, items, rules, scratch, ties[m], result)
+        elif data.kind[j] == MULTIWAY:
+            split_every_category(keys, n_known, items, rules, scratch.totals, result)
