@@ -26,6 +26,7 @@ class Contest(NamedTuple):
     peer: Callable[[], Any]
     agree: Callable[[Any, Any], bool]
     peer_name: str = "scikit-learn"
+    untraced_peer_bytes: Callable[[], int] = int
 
 
 class Workload:
@@ -71,6 +72,7 @@ def measure(workload: Workload, n_runs: int = N_RUNS) -> Result:
     our_seconds, peer_seconds = map(statistics.median, zip(*runs, strict=True))
     input_bytes = sum(n_bytes(part) for part in data)
     our_bytes, peer_bytes = (input_bytes + _peak_bytes(call) for call in calls)
+    peer_bytes += contest.untraced_peer_bytes()
     return Result(
         workload, contest.peer_name, our_seconds, peer_seconds, our_bytes, peer_bytes, agree
     )

@@ -1,5 +1,6 @@
 """The contests of `mlbook.tree`."""
 
+import pickle
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ def fit(data: Data, model: str = "Classifier", **options: Any) -> Contest:
         lambda: a.fit(data.X, data.y),
         lambda: b.fit(data.X, data.y),
         lambda a, b: scores_as_well(a.predict(data.queries), b.predict(data.queries), data.answers),
+        untraced_peer_bytes=lambda: len(pickle.dumps(b.tree_)),
     )
 
 
@@ -49,8 +51,10 @@ def c45(data: Data) -> Contest:
     """The peer's encoding is done beforehand, and is not timed."""
     one_hot = pd.get_dummies(pd.concat([pd.DataFrame(data.X), pd.DataFrame(data.queries)]))
     X, queries = np.split(one_hot.to_numpy(np.float32), [len(data.X)])
+    peer = theirs.DecisionTreeClassifier(random_state=0)
     return Contest(
         lambda: ours.C45Classifier().fit(data.X, data.y),
-        lambda: theirs.DecisionTreeClassifier(random_state=0).fit(X, data.y),
+        lambda: peer.fit(X, data.y),
         lambda a, b: scores_as_well(a.predict(data.queries), b.predict(queries), data.answers),
+        untraced_peer_bytes=lambda: X.nbytes + len(pickle.dumps(peer.tree_)),
     )

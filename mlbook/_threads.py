@@ -1,8 +1,9 @@
 """Run compiled loops on several cores."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from numbers import Integral
@@ -45,25 +46,41 @@ def run_all(function: Callable[[Task], Any], tasks: Sequence[Task], n_threads: i
 
     A function that can take more than a second should be a generator: it is stopped at a yield.
     """
-    stop = threading.Event()
+    remaining, stop = iter(tasks), threading.Event()
 
-    def run(task: Task) -> None:
-        for _ in function(task) or ():
-            if stop.is_set():
-                return
+    def work() -> None:
+        try:
+            for task in remaining:
+                for _ in function(task) or [None]:
+                    if stop.is_set():
+                        return
+        except BaseException:
+            stop.set()
+            raise
 
     if n_threads == 1 or len(tasks) == 1:
-        for task in tasks:
-            run(task)
-        return
-    # A new pool each time: a kept one would have no threads in a forked child.
-    with _one_blas_thread(), ThreadPoolExecutor(n_threads) as pool:
+        return work()
+    # The caller works too, so a busy pool can delay nothing.
+    with _one_blas_thread():
+        helpers = [_helpers().submit(work) for _ in range(n_threads - 1)]
         try:
-            for done in as_completed([pool.submit(run, task) for task in tasks]):
-                done.result()
+            work()
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
         finally:
             stop.set()
-            pool.shutdown(cancel_futures=True)
+            wait([helper for helper in helpers if not helper.cancel()])
+
+
+@cache
+def _helpers() -> ThreadPoolExecutor:
+    """Kept between calls, because a new thread is slow to reach its own core."""
+    return ThreadPoolExecutor(max_workers=256, thread_name_prefix="mlbook")
+
+
+if hasattr(os, "register_at_fork"):  # a forked child has the pool, but not its threads
+    os.register_at_fork(after_in_child=_helpers.cache_clear)
 
 
 def _one_blas_thread() -> AbstractContextManager[Any]:

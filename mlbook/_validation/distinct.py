@@ -14,9 +14,9 @@ def factorize(values: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
     """``np.unique(values, return_inverse=True)``, by counting where that beats sorting."""
     if values.dtype.kind in "biuf" and len(values) > SHORT_COLUMN:
         low, high = values.min().item(), values.max().item()
-        if high - low < len(values) and abs(low) < 2**52 and not np.any(values[:64] % 1):
+        if high - low < len(values) and abs(low) < 2**52 and low % 1 == high % 1 == 0:
             whole = values.astype(np.intp)
-            if values.dtype.kind != "f" or np.array_equal(whole, values):
+            if values.dtype.kind != "f" or (whole == values).all():
                 whole -= int(low)
                 present = np.bincount(whole) > 0
                 distinct = (np.flatnonzero(present) + int(low)).astype(values.dtype)

@@ -21,6 +21,15 @@ _DATES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 
 def as_numbers(data: Any, name: str, *, ensure_2d: bool = True) -> Floats:
     """A finite, row-major float64 array with at least one row. It may share memory with `data`."""
+    is_plain = type(data) is np.ndarray and data.dtype == np.float64 and data.flags.carray
+    if (
+        is_plain
+        and data.ndim == 2
+        and data.size
+        and np.isfinite(data.min())
+        and np.isfinite(data.max())
+    ):
+        return data  # check_array alone would double the time of a one-row prediction
     with naming_the_cause(data, name):
         array = check_array(
             data,

@@ -17,6 +17,7 @@ from mlbook._validation import as_numbers, check_columns, naming_the_cause
 CACHED_VALUES = 2**16
 # A fixed number of partial sums, so that the rounding is the same on any number of threads.
 N_PARTS = 4
+FEW_CLASSES = 8
 KEPT_TYPES = [np.float64, np.float32, np.int64, np.int32, np.uint8, np.bool_]
 
 
@@ -127,8 +128,17 @@ def add_dense_rows(values: Floats, labels: Ints, weights: Floats, totals: Floats
 def multiply_sparse(
     offsets: Ints, columns: Ints, values: Floats, table: Floats, start: Floats, out: Floats
 ) -> None:
-    """Two classes at a time, in registers: a loop over a few classes costs more than its sums."""
+    """``out = start + X @ table``, for X given as in `add_sparse_rows`."""
     for i in range(len(out)):
+        if len(start) > FEW_CLASSES:
+            for c in range(len(start)):
+                out[i, c] = start[c]
+            for e in range(offsets[i], offsets[i + 1]):
+                row, value = table[columns[e]], values[e]
+                for c in range(len(start)):
+                    out[i, c] += value * row[c]
+            continue
+        # A loop over a few classes costs more than its sums, so take two at a time.
         for c in range(0, len(start), 2):
             other = min(c + 1, len(start) - 1)
             a, b = start[c], start[other]

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from mlbook._compile import inlined, kernel
 from mlbook._typing import Floats, Ints
 from mlbook.tree._ranks import Ranks
-from mlbook.tree._splits import AMOUNT, COUNT, CUT, GAP_BRANCH, SLOT, WEIGHT
+from mlbook.tree._splits import AMOUNT, COUNT, CUT, GAP_BRANCH, POSITION, SHIFT, TARGET, WEIGHT
 from mlbook.tree._structure import ALL_BRANCHES, EQUALS, MULTIWAY, THRESHOLD, Tree
 
 SHARED = -1
 NO_ROW = -1
+LAST_KEY = 2**63 - 1
 
 
 class Batch(NamedTuple):
@@ -23,7 +24,7 @@ class Batch(NamedTuple):
     depth: int
     offsets: Ints
     rows: NDArray[np.uint32]
-    parts: Floats  # how much of each row is here: 1, unless a gap divided it
+    entries: Floats  # (len(rows), 4): carried along, so that they are read in order
 
     def pieces(self, most_nodes: int, most_rows: int) -> Iterator["Batch"]:
         """The same nodes in smaller batches. No node has more than `most_rows`."""
@@ -33,28 +34,27 @@ class Batch(NamedTuple):
             last = min(first + most_nodes, fitting)
             span = slice(offsets[first], offsets[last])
             cut = offsets[first : last + 1] - span.start
-            yield Batch(self.first_node + first, self.depth, cut, self.rows[span], self.parts[span])
+            yield Batch(
+                self.first_node + first, self.depth, cut, self.rows[span], self.entries[span]
+            )
             first = last
 
 
 @kernel
-def summarise_labels(
-    batch: Batch, labels: Ints, weights: Floats, tree: Tree, entries: Floats, scales: Floats
-) -> None:
-    """Fill in the nodes' class shares and the entries. A scale is the size of a node's purities.
+def summarise_labels(batch: Batch, tree: Tree, scales: Floats) -> None:
+    """Fill in the nodes' class shares, the entries' amounts, and the size of each node's purities.
 
-    It is 0 for a pure node.
+    That scale is 0 for a pure node.
     """
+    entries = batch.entries
     for m in range(len(scales)):
         node, weight, count, is_mixed = batch.first_node + m, 0.0, 0.0, False
-        first_label = labels[batch.rows[batch.offsets[m]]]
+        first_label = entries[batch.offsets[m], TARGET]
         for e in range(batch.offsets[m], batch.offsets[m + 1]):
-            label, part = labels[batch.rows[e]], batch.parts[e]
-            w = part * weights[batch.rows[e]]
-            entries[e, SLOT], entries[e, AMOUNT] = label, w
-            entries[e, WEIGHT], entries[e, COUNT] = w, part
-            tree.value[node, label] += w
-            weight, count, is_mixed = weight + w, count + part, is_mixed | (label != first_label)
+            entries[e, AMOUNT] = entries[e, WEIGHT]
+            tree.value[node, int(entries[e, TARGET])] += entries[e, WEIGHT]
+            weight, count = weight + entries[e, WEIGHT], count + entries[e, COUNT]
+            is_mixed |= entries[e, TARGET] != first_label
         for c in range(tree.value.shape[1]):
             tree.value[node, c] /= weight
         tree.weighted_n_node_samples[node], tree.n_node_samples[node] = weight, count
@@ -62,22 +62,18 @@ def summarise_labels(
 
 
 @kernel
-def summarise_numbers(
-    batch: Batch, y: Floats, weights: Floats, tree: Tree, entries: Floats, scales: Floats
-) -> None:
+def summarise_numbers(batch: Batch, tree: Tree, scales: Floats) -> None:
     """The same for regression. Residuals from each node's own mean keep their digits."""
+    entries = batch.entries
     for m in range(len(scales)):
         node, weight, count, total = batch.first_node + m, 0.0, 0.0, 0.0
-        origin = y[batch.rows[batch.offsets[m]]]
+        origin = entries[batch.offsets[m], TARGET]
         for e in range(batch.offsets[m], batch.offsets[m + 1]):
-            part, shifted = batch.parts[e], y[batch.rows[e]] - origin
-            w = part * weights[batch.rows[e]]
-            entries[e, SLOT], entries[e, AMOUNT] = 0, shifted
-            entries[e, WEIGHT], entries[e, COUNT] = w, part
-            weight, count, total = weight + w, count + part, total + w * shifted
+            weight, count = weight + entries[e, WEIGHT], count + entries[e, COUNT]
+            total += entries[e, WEIGHT] * (entries[e, TARGET] - origin)
         mean, squares = total / weight, 0.0
         for e in range(batch.offsets[m], batch.offsets[m + 1]):
-            residual = entries[e, AMOUNT] - mean
+            residual = entries[e, TARGET] - origin - mean
             entries[e, AMOUNT] = entries[e, WEIGHT] * residual
             squares += entries[e, AMOUNT] * residual
         tree.value[node, 0], tree.impurity[node] = origin + mean, squares / weight
@@ -117,7 +113,6 @@ def list_categories(
 def assign_children(
     data: Ranks,
     batch: Batch,
-    entries: Floats,
     members: Ints,
     features: Ints,
     results: Floats,
@@ -146,10 +141,11 @@ def assign_children(
         n = 2
         if kind == MULTIWAY:
             n = list_categories(ranks, batch.rows[start:stop], gap, first, children)
-        n_gaps, below, above = 0, -1, gap << 32
+        n_gaps, below, above = 0, -1, LAST_KEY
+        for e in range(start, stop):  # a loop of its own, so that the waits for memory overlap
+            children.of_entry[e] = ranks[batch.rows[e]]
         for e in range(start, stop):
-            row = batch.rows[e]
-            rank = np.intp(ranks[row])
+            row, rank = batch.rows[e], np.intp(children.of_entry[e])
             if rank == gap:
                 n_gaps += 1
                 if share_gaps:
@@ -159,13 +155,14 @@ def assign_children(
             elif kind == MULTIWAY:
                 child = int(children.child_of_rank[rank])
             else:
-                child = first + int((rank > cut) | ((kind == EQUALS) & (rank < cut)))
-                key = rank << 32 | np.intp(row)
-                below = max(below, key if rank <= cut else -1)
-                above = min(above, key if rank > cut else above)
+                branch = int((rank > cut) | ((kind == EQUALS) & (rank < cut)))
+                child = first + branch
+                key = rank << SHIFT | np.intp(row)
+                # Arithmetic rules out the other side's keys: a branch here would be a coin toss.
+                below, above = max(below, key | -branch), min(above, key | (1 - branch) * LAST_KEY)
             children.of_entry[e] = child
             children.sizes[child] += 1
-            children.weights[child] += entries[e, WEIGHT]
+            children.weights[child] += batch.entries[e, WEIGHT]
         for child in range(first, first + n):
             children.sizes[child] += n_gaps * share_gaps
             children.child_of_rank[children.categories[child]] = 0
@@ -176,10 +173,19 @@ def assign_children(
         tree.kind[node], tree.feature[node], tree.gap_branch[node] = kind, j, gap_branch
         tree.first_child[node], tree.n_children[node] = first_child + first, n
         tree.threshold[node] = cut
-        flanks[node, 0] = below & 0x7FFFFFFF
-        flanks[node, 1] = above & 0x7FFFFFFF if above >> 32 < gap else NO_ROW
+        flanks[node, 0] = below & POSITION
+        flanks[node, 1] = above & POSITION if above < LAST_KEY else NO_ROW
         first += n
     return first
+
+
+@inlined
+def append(batch: Batch, e: int, share: float, out: Batch, free: Ints, child: int) -> None:
+    place = free[child]
+    out.rows[place], out.entries[place, TARGET] = batch.rows[e], batch.entries[e, TARGET]
+    out.entries[place, WEIGHT] = share * batch.entries[e, WEIGHT]
+    out.entries[place, COUNT] = share * batch.entries[e, COUNT]
+    free[child] = place + 1
 
 
 @kernel
@@ -194,12 +200,8 @@ def deal_rows(batch: Batch, members: Ints, tree: Tree, children: Children, out: 
         for child in range(first, last):
             known += children.weights[child]
         for e in range(batch.offsets[m], batch.offsets[m + 1]):
-            child = children.of_entry[e]
-            if child != SHARED:
-                out.rows[free[child]], out.parts[free[child]] = batch.rows[e], batch.parts[e]
-                free[child] += 1
-                continue
-            for child in range(first, last):
-                out.rows[free[child]] = batch.rows[e]
-                out.parts[free[child]] = batch.parts[e] * children.weights[child] / known
-                free[child] += 1
+            if children.of_entry[e] != SHARED:
+                append(batch, e, 1.0, out, free, children.of_entry[e])
+            else:
+                for child in range(first, last):
+                    append(batch, e, children.weights[child] / known, out, free, child)

@@ -1,5 +1,6 @@
 """Grow a tree. Python decides what happens to whole batches of nodes; kernels touch the rows."""
 
+import copy
 import heapq
 import math
 from collections.abc import Callable
@@ -31,6 +32,8 @@ from mlbook.tree._splits import (
     RADIX_BITS,
     SPLIT_ENTROPY,
     SQUARES,
+    TARGET,
+    WEIGHT,
     Rules,
     Scratch,
     score_splits,
@@ -86,7 +89,6 @@ class Splits(NamedTuple):
     """The nodes of a batch that are worth splitting, and how."""
 
     batch: Batch
-    entries: Floats
     members: Ints  # positions in the batch
     features: Ints
     results: Floats
@@ -115,8 +117,7 @@ class Grower:
 
     def grow(self, X: NDArray[Any]) -> Tree:
         """The tree, with its thresholds read from the data that was ranked."""
-        rows = np.flatnonzero(self.weights).astype(np.uint32)
-        pending = [Batch(0, 0, np.array([0, len(rows)]), rows, np.ones(len(rows)))]
+        pending = [self._root()]
         if self.plan.max_leaves is not None:
             self._grow_best_first(pending.pop(), self.plan.max_leaves)
         most_nodes = 1 + MOST_PAIRS // (self.plan.max_features or X.shape[1])
@@ -127,40 +128,38 @@ class Grower:
                 pending += self._divide(splits).pieces(most_nodes, len(self.y))
         return self._finish(X)
 
+    def _root(self) -> Batch:
+        rows = np.flatnonzero(self.weights).astype(np.uint32)
+        entries = np.ones((len(rows), 4))
+        entries[:, TARGET], entries[:, WEIGHT] = self.y[rows], self.weights[rows]
+        return Batch(0, 0, np.array([0, len(rows)]), rows, entries)
+
     def _grow_best_first(self, batch: Batch, max_leaves: int) -> None:
-        queue: list[tuple[float, int, Batch, int, Floats, Floats]] = []
+        queue: list[tuple[float, int, Splits]] = []
         for n_leaves in range(1, max_leaves + 1):
-            splits = self._find_splits(batch, wanted=n_leaves < max_leaves)
+            _, members, features, results = self._find_splits(batch, wanted=n_leaves < max_leaves)
             nodes = list(batch.pieces(1, len(self.y)))
-            for m, feature, result in zip(
-                splits.members, splits.features, splits.results, strict=True
-            ):
-                # Copies, so that a waiting node does not keep its sibling's rows alive.
-                node = nodes[m]._replace(rows=nodes[m].rows.copy(), parts=nodes[m].parts.copy())
-                entries = splits.entries[batch.offsets[m] : batch.offsets[m + 1]].copy()
-                heapq.heappush(
-                    queue, (-result[GAIN], node.first_node, node, feature, result, entries)
-                )
+            for s, m in enumerate(members):
+                # A copy, so that a waiting node does not keep its sibling's rows alive.
+                alone = Splits(copy.deepcopy(nodes[m]), np.array([0]), features[[s]], results[[s]])
+                heapq.heappush(queue, (-results[s, GAIN], nodes[m].first_node, alone))
             if not queue or n_leaves == max_leaves:
                 return
-            *_, node, feature, result, entries = heapq.heappop(queue)
-            batch = self._divide(
-                Splits(node, entries, np.array([0]), np.array([feature]), result[None])
-            )
+            batch = self._divide(heapq.heappop(queue)[-1])
 
     def _find_splits(self, batch: Batch, wanted: bool = True) -> Splits:
         """Describe the batch's nodes as leaves, then choose a split for those that may have one."""
         plan, n_nodes = self.plan, len(batch.offsets) - 1
-        entries, scales = np.empty((len(batch.rows), 4)), np.empty(n_nodes)
+        scales = np.empty(n_nodes)
         summarise: Any = summarise_labels if self.impurity else summarise_numbers
-        summarise(batch, self.y, self.weights, self.tree, entries, scales)
+        summarise(batch, self.tree, scales)
         counts = self.tree.n_node_samples[batch.first_node : batch.first_node + n_nodes]
         fewest = max(plan.min_split, 2 * plan.min_leaf) - 1e-9
         (members,) = np.nonzero((scales > 0) & (counts >= fewest))
         if not (wanted and len(members) and batch.depth < plan.max_depth):
-            return Splits(batch, entries, members[:0], members[:0], np.empty((0, 4)))
+            return Splits(batch, members[:0], members[:0], np.empty((0, 4)))
         ties = TIE * scales[members]
-        features, results = self._choose_features(batch, entries, members, ties)
+        features, results = self._choose_features(batch, members, ties)
 
         weights = self.tree.weighted_n_node_samples[batch.first_node + members]
         needed = np.maximum(plan.min_total_gain, plan.min_node_gain * weights) - ties
@@ -169,13 +168,11 @@ class Grower:
         ):  # it is flat almost everywhere, so a gain of 0 is no guide
             needed = np.maximum(needed, ties)
         worthy = results[:, GAIN] >= needed
-        return Splits(batch, entries, members[worthy], features[worthy], results[worthy])
+        return Splits(batch, members[worthy], features[worthy], results[worthy])
 
-    def _choose_features(
-        self, batch: Batch, entries: Floats, members: Ints, ties: Floats
-    ) -> tuple[Ints, Floats]:
+    def _choose_features(self, batch: Batch, members: Ints, ties: Floats) -> tuple[Ints, Floats]:
         candidates = self._draw_candidates(len(members))
-        table = self._score(batch, entries, members, ties, candidates)
+        table = self._score(batch, members, ties, candidates)
         chosen = self.plan.choose(table[..., GAIN], table[..., SPLIT_ENTROPY], ties)
         every = np.arange(len(members))
         if candidates is self.all_features:
@@ -185,7 +182,7 @@ class Grower:
         (stuck,) = np.nonzero(results[:, GAIN] == -np.inf)
         step = 1 + MOST_PAIRS // len(self.data.ranks)
         for some in (stuck[i : i + step] for i in range(0, len(stuck), step)):
-            table = self._score(batch, entries, members[some], ties[some], self.all_features)
+            table = self._score(batch, members[some], ties[some], self.all_features)
             lots = (1 + self.rng.random_sample(table.shape[:2])) * (table[..., GAIN] > -np.inf)
             features[some] = lots.argmax(axis=0)
             results[some] = table[features[some], np.arange(len(some))]
@@ -199,16 +196,14 @@ class Grower:
         draw_features(lots, self.all_features[0].copy(), candidates)
         return candidates
 
-    def _score(
-        self, batch: Batch, entries: Floats, members: Ints, ties: Floats, candidates: Ints
-    ) -> Floats:
+    def _score(self, batch: Batch, members: Ints, ties: Floats, candidates: Ints) -> Floats:
         """The best split on each candidate feature of each member: (n_candidates, n_members, 4)."""
         starts, stops = batch.offsets[members], batch.offsets[members + 1]
         sizes = stops - starts
         table = np.empty((candidates.shape[1], len(members), 4))
         largest, ends = int(sizes.max()), sizes.cumsum()
         work = int(ends[-1]) * len(table)
-        n_threads = count_threads(None, 15 * work)
+        n_threads = count_threads(None, 4 * work)
         n_tasks = max(4 * n_threads - 3, 1 + work // TASK_WORK)
         cuts = [0, table.size // 4]
         if n_tasks > 1:  # equal shares of the rows, feature by feature
@@ -218,7 +213,9 @@ class Grower:
         def score(task: int) -> None:
             jobs, scratch = cuts[task : task + 2], _scratch(largest, self.tree.value.shape[1])
             nodes = starts, stops, ties, candidates
-            score_splits(self.data, batch.rows, entries, *nodes, *jobs, self.rules, scratch, table)
+            score_splits(
+                self.data, batch.rows, batch.entries, *nodes, *jobs, self.rules, scratch, table
+            )
 
         run_all(score, range(n_tasks), n_threads)
         return table
@@ -244,7 +241,7 @@ class Grower:
         offsets = np.zeros(n + 1, np.intp)
         children.sizes[:n].cumsum(out=offsets[1:])
         size = offsets[-1]
-        out = Batch(first, batch.depth + 1, offsets, np.empty(size, np.uint32), np.empty(size))
+        out = Batch(first, batch.depth + 1, offsets, np.empty(size, np.uint32), np.empty((size, 4)))
         deal_rows(batch, splits.members, self.tree, children, out)
         return out
 

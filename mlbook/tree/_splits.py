@@ -21,7 +21,7 @@ from mlbook.tree._structure import EQUALS, MULTIWAY, THRESHOLD
 
 SQUARES, ENTROPY, ERROR = range(3)
 # The columns of an entry. COUNT is 1, or the part of a row that a gap sent this way.
-SLOT, AMOUNT, WEIGHT, COUNT = range(4)
+TARGET, AMOUNT, WEIGHT, COUNT = range(4)
 # The columns of a result. CUT is the last rank on the left, or the rank of the chosen category.
 GAIN, CUT, GAP_BRANCH, SPLIT_ENTROPY = range(4)
 # A key holds a rank above the position of its entry, so sorting keys sorts entries.
@@ -51,6 +51,11 @@ class Scratch(NamedTuple):
     right: Floats
     totals: Floats  # (n_slots,)
     others: Floats
+
+
+@subroutine
+def slot_of(target: float, n_slots: int) -> int:
+    return int(target) if n_slots > 1 else 0
 
 
 @subroutine
@@ -94,7 +99,7 @@ def sweep(
     i = 0 if step > 0 else len(keys) - 1
     for _ in range(len(keys)):
         e = keys[i] & POSITION
-        c = int(entries[e, SLOT])
+        c = slot_of(entries[e, TARGET], len(totals))
         before = totals[c]
         totals[c] = after = before + entries[e, AMOUNT]
         terms = update(terms, before, after, rules)
@@ -184,7 +189,7 @@ def add_entries(
     weight = count = 0.0
     for i in range(start, stop):
         e = keys[i] & POSITION
-        totals[int(entries[e, SLOT])] += entries[e, AMOUNT]
+        totals[slot_of(entries[e, TARGET], len(totals))] += entries[e, AMOUNT]
         weight, count = weight + entries[e, WEIGHT], count + entries[e, COUNT]
     return weight, count
 
@@ -257,7 +262,7 @@ def merge_entries(
     for cell in range(n_cells):
         cells[cell, AMOUNT] = cells[cell, WEIGHT] = cells[cell, COUNT] = 0.0
     for e in range(len(rows)):
-        cell = np.intp(ranks[rows[e]]) * n_slots + int(entries[e, SLOT])
+        cell = np.intp(ranks[rows[e]]) * n_slots + slot_of(entries[e, TARGET], n_slots)
         cells[cell, AMOUNT] += entries[e, AMOUNT]
         cells[cell, WEIGHT] += entries[e, WEIGHT]
         cells[cell, COUNT] += entries[e, COUNT]
@@ -265,7 +270,7 @@ def merge_entries(
     for rank in range(n_cells // n_slots):
         for slot in range(n_slots):
             cell = rank * n_slots + slot
-            cells[cell, SLOT], scratch.keys[n] = slot, rank << SHIFT | cell
+            cells[cell, TARGET], scratch.keys[n] = slot, rank << SHIFT | cell
             n += int(cells[cell, COUNT] > 0)
     return n
 

@@ -108,8 +108,9 @@ class Tree(NamedTuple):
         return values
 
 
-def _rows(X: NDArray[Any]) -> Floats:
-    return np.require(X, np.float64, ["C", "W", "A"])
+def _rows(X: NDArray[Any]) -> NDArray[Any]:
+    """Kernels compile again for each layout, so they get just one."""
+    return np.require(X, requirements=["C", "W", "A"])
 
 
 @subroutine
