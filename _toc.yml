@@ -9,6 +9,8 @@ parts:
     numbered: 2
     chapters:
       - file: chapters/02_knn.ipynb
+      - file: chapters/03_trees.ipynb
+      - file: chapters/04_naive_bayes.ipynb
   - caption: Appendices
     chapters:
       - file: docs/notation

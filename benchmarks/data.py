@@ -76,10 +76,12 @@ def photo() -> Input:
 
 def friedman(n: int, d: int, queries: int) -> Input:
     """Friedman's first regression problem."""
-    return Input(
-        f"{n:,} × {d}, regression",
-        lambda: _split(*datasets.make_friedman1(n + queries, d, noise=1, random_state=0), queries),
-    )
+
+    def load() -> Data:
+        X, y = datasets.make_friedman1(n + queries, d, noise=1, random_state=0)
+        return _split(X, y, queries)
+
+    return Input(f"{n:,} × {d}, regression", load)
 
 
 def mixed(n: int, gaps: float = 0) -> Input:

@@ -83,7 +83,8 @@ def first_call(module: str, model: str, shape: tuple[int, int]) -> tuple[float, 
     program = (
         "import time; t0 = time.perf_counter()\n"
         f"import numpy; from mlbook.{module} import {model}; t1 = time.perf_counter()\n"
-        f"X = numpy.random.default_rng(0).random({shape}); {model}().fit(X, X[:, 0] > 0.5).predict(X)\n"
+        f"X = numpy.random.default_rng(0).random({shape})\n"
+        f"{model}().fit(X, X[:, 0] > 0.5).predict(X)\n"
         "print(t1 - t0, time.perf_counter() - t1)"
     )
     with tempfile.TemporaryDirectory() as cache:

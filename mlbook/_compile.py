@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
@@ -16,6 +17,9 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "no_rewrites": True,
 }
+
+# In compiled code int() leaves an unsigned number unsigned, and mixing the two gives a float.
+signed = cast(Callable[[Any], int], np.intp)
 
 
 def kernel(function: Function) -> Function:

@@ -3,17 +3,17 @@
 import pytest
 
 from benchmarks import neighbors, report
-from benchmarks.data import Data, gaussian
+from benchmarks.data import gaussian
 from benchmarks.measure import Result, Workload, measure
 from benchmarks.workloads import WORKLOADS
 
-CONTESTS = sorted({workload.contest.func for workload in WORKLOADS}, key=lambda f: f.__qualname__)
+CONTESTS = list(dict.fromkeys(workload.contest.func for workload in WORKLOADS))
 
 
 @pytest.mark.parametrize("contest", CONTESTS)
 def test_a_contest_accepts_the_peers_answer_and_rejects_a_wrong_one(contest):
-    data = gaussian(300, 3, 60).load()
-    fair, other = contest(data), contest(Data(data.X[::-1] * 2, data.y, data.queries))
+    data = gaussian(600, 6, 900, classes=5).load()
+    fair, other = contest(data), contest(data._replace(X=data.X[::-1] * 2))
     assert fair.agree(fair.ours(), fair.peer())
     assert not fair.agree(other.ours(), fair.peer())
 

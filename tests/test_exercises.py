@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from mlbook.exercises import EXERCISES, check
+from mlbook.tree import entropy, information_gain
 from tests.book.checks import CHAPTERS
 
 
@@ -37,6 +38,14 @@ def inverse(r):
     return r == 0 if r.min() == 0 else 1 / r
 
 
+def midpoints(x):
+    return (np.unique(x)[1:] + np.unique(x)[:-1]) / 2
+
+
+def squared_error(x, y, b):
+    return sum(len(side) * side.var() for side in (y[x <= b], y[x > b]))
+
+
 MISTAKES = {
     "bayes_decision": [
         lambda posterior, cost: posterior.argmax(axis=1),
@@ -55,6 +64,23 @@ MISTAKES = {
         knn_with(lambda r: inverse(r**2)),
         knn_with(lambda r: 1 / (r + 1e-3)),
         knn_with(inverse, last_wins=True),
+    ],
+    "information_gain": [
+        lambda x, y: information_gain(x, y) * np.log(2),
+        lambda x, y: entropy(y) - np.mean([entropy(y[x == a]) for a in set(x)]),
+    ],
+    "best_threshold": [
+        lambda x, y: min(midpoints(x), key=lambda b: y[x <= b].var() + y[x > b].var()),
+        lambda x, y: x[x <= min(midpoints(x), key=lambda b: squared_error(x, y, b))].max(),
+    ],
+    "word_probabilities": [
+        lambda counts, lam: (counts + lam) / (counts.sum() + lam * len(counts)),
+        lambda counts, lam: (counts.sum(0) + lam) / (counts.sum() + lam),
+        lambda counts, lam: ((counts > 0).sum(0) + lam) / (counts.sum() + lam * counts.shape[1]),
+    ],
+    "posterior": [
+        lambda s: np.exp(s) / (np.exp(s).sum(axis=1, keepdims=True) + 1e-300),
+        lambda s: np.exp(s - s.max()) / (np.exp(s - s.max()).sum(axis=1, keepdims=True) + 1e-300),
     ],
     "box_distance": [
         lambda x, lower, upper: np.linalg.norm(np.minimum(abs(x - lower), abs(x - upper))),

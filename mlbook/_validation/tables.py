@@ -8,7 +8,7 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array
 
-from mlbook._threads import count_threads, run_all
+from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats
 from mlbook._validation.columns import check_columns, column_labels
 from mlbook._validation.distinct import SHORT_COLUMN, factorize
@@ -66,10 +66,16 @@ class Schema:
                 encoded[:, j] = self._encode_column(columns[j], j, learn, is_new)
 
             run_all(fill, range(d), count_threads(None, N * d * (kinds <= set("biuf"))))
-        if np.isinf(encoded).any():
-            i, j = np.argwhere(np.isinf(encoded))[0]
-            raise ValueError(f"X contains infinity in column {self.names[j]!r}, at row {i}.")
+        self._refuse_infinity(encoded)
         return encoded
+
+    def _refuse_infinity(self, X: NDArray[Any]) -> None:
+        def check(rows: slice) -> None:
+            if np.isinf(X[rows]).any():
+                i, j = np.argwhere(np.isinf(X))[0]
+                raise ValueError(f"X contains infinity in column {self.names[j]!r}, at row {i}.")
+
+        run_all(check, blocks(len(X), 1 + 2**19 // X.shape[1]), count_threads(None, X.size))
 
     def _encode_column(self, column: Any, j: int, learn: bool, is_new: bool) -> Floats:
         name, known = f"Column {self.names[j]!r} of X", self.categories[j]
@@ -135,6 +141,7 @@ def _transposed(X: NDArray[Any]) -> NDArray[Any]:
 
 def _distinct(column: Any, name: str) -> tuple[list[Any], Any]:
     """A column's different values, gaps among them, and each row's position in that list."""
+    values: Any
     try:
         if (
             len(column) > SHORT_COLUMN
@@ -177,7 +184,7 @@ def _is_categorical(column: Any, values: list[Any], name: str) -> bool:
     if words and n_numerals > FEW_NUMERALS and n_numerals > 5 * len(words):
         raise ValueError(
             f"{name} holds numbers, but also {words[0]!r}. If that marks a gap, replace it with "
-            "NaN (see na_values in pandas.read_csv). If the values are names, use astype('category')."
+            "NaN (see na_values in pandas.read_csv). If they are names, use astype('category')."
         )
     return bool(words)
 
@@ -187,15 +194,12 @@ def _look_up(values: list[Any], known: dict[Any, int], name: str, learn: bool) -
     if new:
         as_floats([value for value in new if isinstance(value, float)], name)  # refuses infinity
         # 1 would be an unseen category beside "1", and every row would silently get the default.
-        for value in new if known else ():
-            twins = (
-                (_as_number(value),) if isinstance(value, str) else (str(value), _as_whole(value))
+        spellings = set(map(_spelling, known))
+        if twins := [value for value in new if _spelling(value) in spellings]:
+            raise ValueError(
+                f"{name} has {twins[0]!r}, which the model knows under another type. "
+                "Give the column the type that it had in fit."
             )
-            if any(twin is not None and twin in known for twin in twins):
-                raise ValueError(
-                    f"{name} has {value!r}, which the model knows under another type. "
-                    "Give the column the type that it had in fit."
-                )
     if learn:
         try:
             new.sort()
@@ -205,5 +209,5 @@ def _look_up(values: list[Any], known: dict[Any, int], name: str, learn: bool) -
     return np.array([np.nan if is_gap(v) else known.get(v, UNSEEN) for v in values], np.float64)
 
 
-def _as_whole(value: Any) -> str:
+def _spelling(value: Any) -> str:
     return str(value).removesuffix(".0")

@@ -14,12 +14,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from mlbook.exercises import _knn, _learning
+from mlbook.exercises import _knn, _learning, _naive_bayes, _trees
 from mlbook.exercises._checker import Verdict, judge
 
 __all__ = ["EXERCISES", "Verdict", "check"]
 
-EXERCISES = {**_learning.EXERCISES, **_knn.EXERCISES}
+EXERCISES = _learning.EXERCISES | _knn.EXERCISES | _trees.EXERCISES | _naive_bayes.EXERCISES
 
 
 def check(name: str, function: Callable[..., Any]) -> Verdict:

@@ -82,7 +82,7 @@ class CategoricalNB(DiscreteNB):
             counts[:, : old.shape[1]] = old
             count_codes(X[:, j], labels, weights, counts)
             seen = counts.any(axis=0)  # a row of weight 0 must not introduce a value
-            self.n_categories_[j] = max(np.count_nonzero(seen), fewest[j])
+            self.n_categories_[j] = max(int(seen.sum()), fewest[j])
             estimate = smooth(counts, counts.sum(axis=1), self.n_categories_[j], self.alpha)
             self.feature_log_prob_.append(estimate.with_infinities())
             logs.append(estimate.logs * seen)

@@ -126,7 +126,8 @@ class BernoulliNB(LinearNB):
         self._logs = _from_the_empty_document(present.logs, absent.logs)
         self._zeros = None
         if present.is_zero is not None and absent.is_zero is not None:
-            self._zeros = _from_the_empty_document(1.0 * present.is_zero, 1.0 * absent.is_zero)
+            zeros = present.is_zero.astype(float), absent.is_zero.astype(float)
+            self._zeros = _from_the_empty_document(*zeros)
 
 
 def _from_the_empty_document(present: Floats, absent: Floats) -> tuple[Floats, Floats]:

@@ -97,7 +97,7 @@ class GaussianNB(BaseNB):
         )
         return np.subtract(offsets, scores, out=scores), None
 
-    def _name(self, j: int) -> str:
+    def _name(self, j: int | np.integer) -> str:
         return f"Column {self._columns[j] if self._columns else int(j)!r} of X"
 
 

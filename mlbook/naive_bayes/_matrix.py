@@ -53,11 +53,11 @@ class CountMatrix:
         parts = blocks(N, N, N_PARTS if self.X.size > max(2**20, 16 * n_classes * d) else 1)
         totals = np.zeros((len(parts), n_classes, d))
 
-        def add(p: int) -> Iterator[None]:
+        def add(p: int) -> Iterator[object]:
             if issparse(self.X):
-                rows, (offsets, *entries) = parts[p], self.sparse
+                rows, (offsets, columns, values) = parts[p], self.sparse
                 yield add_sparse_rows(
-                    offsets[rows.start :], *entries, labels[rows], weights[rows], totals[p]
+                    offsets[rows.start :], columns, values, labels[rows], weights[rows], totals[p]
                 )
                 return
             for rows, values in self._dense_blocks(parts[p]):
@@ -70,10 +70,12 @@ class CountMatrix:
         """``start + X @ table``."""
         out = np.empty((self.shape[0], len(start)))
 
-        def multiply(part: slice) -> Iterator[None]:
+        def multiply(part: slice) -> Iterator[object]:
             if issparse(self.X):
-                offsets, *entries = self.sparse
-                yield multiply_sparse(offsets[part.start :], *entries, table, start, out[part])
+                offsets, columns, values = self.sparse
+                yield multiply_sparse(
+                    offsets[part.start :], columns, values, table, start, out[part]
+                )
                 return
             for rows, values in self._dense_blocks(part):
                 yield np.add(values @ table, start, out=out[rows])
@@ -97,9 +99,7 @@ class CountMatrix:
         if self.threshold is not None:
             return values > self.threshold
         if low < 0:
-            raise ValueError(
-                "Negative values in data passed to a model of counts. Use GaussianNB for measurements."
-            )
+            raise ValueError("Negative values in data passed to a model of counts. Try GaussianNB.")
         if high > self.largest:
             raise ValueError(f"With binarize=None, X must hold 0 and 1, but it has {high}.")
         return values
@@ -109,7 +109,7 @@ class CountMatrix:
 def add_sparse_rows(
     offsets: Ints, columns: Ints, values: Floats, labels: Ints, weights: Floats, totals: Floats
 ) -> None:
-    """Add each row to its own class. Row i's entries are those from offsets[i] to offsets[i + 1]."""
+    """Add each row to its own class. Row i's entries run from offsets[i] to offsets[i + 1]."""
     for i in range(len(labels)):
         c, weight = labels[i], weights[i]
         for e in range(offsets[i], offsets[i + 1]):

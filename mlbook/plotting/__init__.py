@@ -6,6 +6,7 @@ with book_extra():
     from mlbook.plotting._classes import decision_regions, scatter_classes
     from mlbook.plotting._display import show, slider, source
     from mlbook.plotting._style import COLORS, GREY, MARKERS, plain_text, use_style
+    from mlbook.plotting._tree import plot_tree
 
 __all__ = [
     "COLORS",
@@ -13,6 +14,7 @@ __all__ = [
     "MARKERS",
     "decision_regions",
     "plain_text",
+    "plot_tree",
     "scatter_classes",
     "show",
     "slider",

@@ -32,7 +32,7 @@ class BaseTree(BaseEstimator, ABC):
         self._schema = self._new_schema()
         X = self._schema.encode(self, X, learn=True)
         y, weights, n_slots = self._read_target(y, as_weights(sample_weight, len(X)))
-        plan = self._plan(*X.shape, weights.sum())
+        plan = self._plan(len(X), X.shape[1], weights.sum())
         data = rank_columns(X, self._schema.n_categories, self._category_kind)
         self._has_gaps = data.ranks.max(axis=1) == data.gap_rank
         rng = check_random_state(getattr(self, "random_state", None))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import inlined, kernel
+from mlbook._compile import inlined, kernel, signed
 from mlbook._typing import Floats, Ints
 from mlbook.tree._ranks import Ranks
 from mlbook.tree._splits import AMOUNT, COUNT, CUT, GAP_BRANCH, POSITION, SHIFT, TARGET, WEIGHT
@@ -98,7 +98,7 @@ def list_categories(
     """Give each category that is present a child, in order. Return how many there are."""
     low, high, child = gap, 0, first
     for row in rows:
-        rank = np.intp(ranks[row])
+        rank = signed(ranks[row])
         if rank != gap:
             children.child_of_rank[rank] = 1
             low, high = min(low, rank), max(high, rank)
@@ -145,7 +145,7 @@ def assign_children(
         for e in range(start, stop):  # a loop of its own, so that the waits for memory overlap
             children.of_entry[e] = ranks[batch.rows[e]]
         for e in range(start, stop):
-            row, rank = batch.rows[e], np.intp(children.of_entry[e])
+            row, rank = batch.rows[e], signed(children.of_entry[e])
             if rank == gap:
                 n_gaps += 1
                 if share_gaps:
@@ -157,7 +157,7 @@ def assign_children(
             else:
                 branch = int((rank > cut) | ((kind == EQUALS) & (rank < cut)))
                 child = first + branch
-                key = rank << SHIFT | np.intp(row)
+                key = rank << SHIFT | signed(row)
                 # Arithmetic rules out the other side's keys: a branch here would be a coin toss.
                 below, above = max(below, key | -branch), min(above, key | (1 - branch) * LAST_KEY)
             children.of_entry[e] = child
@@ -173,8 +173,9 @@ def assign_children(
         tree.kind[node], tree.feature[node], tree.gap_branch[node] = kind, j, gap_branch
         tree.first_child[node], tree.n_children[node] = first_child + first, n
         tree.threshold[node] = cut
-        flanks[node, 0] = below & POSITION
-        flanks[node, 1] = above & POSITION if above < LAST_KEY else NO_ROW
+        if kind == THRESHOLD:
+            flanks[node, 0] = below & POSITION
+            flanks[node, 1] = above & POSITION if above < LAST_KEY else NO_ROW
         first += n
     return first
 

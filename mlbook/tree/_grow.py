@@ -211,11 +211,9 @@ class Grower:
             cuts[1:1] = (feature * len(members) + ends.searchsorted(row)).tolist()
 
         def score(task: int) -> None:
-            jobs, scratch = cuts[task : task + 2], _scratch(largest, self.tree.value.shape[1])
-            nodes = starts, stops, ties, candidates
-            score_splits(
-                self.data, batch.rows, batch.entries, *nodes, *jobs, self.rules, scratch, table
-            )
+            scratch = _scratch(largest, self.tree.value.shape[1])
+            nodes = starts, stops, ties, candidates, cuts[task], cuts[task + 1]
+            score_splits(self.data, batch.rows, batch.entries, *nodes, self.rules, scratch, table)
 
         run_all(score, range(n_tasks), n_threads)
         return table

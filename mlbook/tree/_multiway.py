@@ -81,8 +81,8 @@ class ID3Classifier(C45Classifier):
     Examples
     --------
     >>> xor = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
-    >>> ID3Classifier().fit(*xor).get_n_leaves(), ID3Classifier(min_gain=0.01).fit(*xor).get_n_leaves()
-    (4, 1)
+    >>> [ID3Classifier(min_gain=gain).fit(*xor).get_n_leaves() for gain in (0, 0.01)]
+    [4, 1]
     """
 
     _choose = staticmethod(by_gain)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import inlined, kernel, subroutine
+from mlbook._compile import inlined, kernel, signed, subroutine
 from mlbook._typing import Floats, Ints
 from mlbook.tree._ranks import Ranks
 from mlbook.tree._structure import EQUALS, MULTIWAY, THRESHOLD
@@ -28,7 +28,7 @@ GAIN, CUT, GAP_BRANCH, SPLIT_ENTROPY = range(4)
 SHIFT = 32
 POSITION = 2**SHIFT - 1
 RADIX_BITS = 11
-SHORT_SORT = 16
+SHORT_SORT = 32
 
 
 class Rules(NamedTuple):
@@ -262,7 +262,7 @@ def merge_entries(
     for cell in range(n_cells):
         cells[cell, AMOUNT] = cells[cell, WEIGHT] = cells[cell, COUNT] = 0.0
     for e in range(len(rows)):
-        cell = np.intp(ranks[rows[e]]) * n_slots + slot_of(entries[e, TARGET], n_slots)
+        cell = signed(ranks[rows[e]]) * n_slots + slot_of(entries[e, TARGET], n_slots)
         cells[cell, AMOUNT] += entries[e, AMOUNT]
         cells[cell, WEIGHT] += entries[e, WEIGHT]
         cells[cell, COUNT] += entries[e, COUNT]
@@ -280,7 +280,7 @@ def sort_entries(ranks: NDArray[Any], rows: NDArray[Any], keys: Ints, buckets: I
     """Key the entries and sort them by rank. Return where the result starts in `keys`."""
     n, low, high = len(rows), POSITION, 0
     for e in range(n):
-        rank = np.intp(ranks[rows[e]])
+        rank = signed(ranks[rows[e]])
         keys[e] = rank << SHIFT | e
         low, high = (rank if rank < low else low), (rank if rank > high else high)
     source, target = 0, len(keys) // 2

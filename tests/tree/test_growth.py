@@ -1,0 +1,302 @@
+"""Trees against brute force, scikit-learn, and inputs that break other implementations."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import tree as theirs
+from sklearn.base import clone
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
+
+from mlbook import datasets
+from mlbook.tree import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ID3Classifier,
+    _grow,
+    export_text,
+    gain_ratio,
+    information_gain,
+)
+from tests.tree import reference
+
+MODELS = [ID3Classifier(), C45Classifier(), DecisionTreeClassifier(), DecisionTreeRegressor()]
+each_model = pytest.mark.parametrize("model", MODELS, ids=str)
+seeds = st.integers(0, 10**6)
+
+
+def column(*values):
+    return np.array(values, dtype=float)[:, None]
+
+
+def mixed(seed, n, gaps):
+    """Two categorical columns and two numeric ones, as an array and as a frame."""
+    rng = np.random.default_rng(seed)
+    X = rng.integers([2, 5, 4, 1000], size=(n, 4)).astype(float)
+    X[rng.random(X.shape) < gaps] = np.nan
+    return X, pd.DataFrame(X).astype({0: "category", 1: "category"}), rng.integers(3, size=n), rng
+
+
+@parametrize_with_checks(MODELS)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("model", [ID3Classifier(max_categories=150), *MODELS[1:]], ids=str)
+def test_scikit_learns_check_of_column_names(model):
+    check_dataframe_column_names_consistency(type(model).__name__, model)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "error", "squared_error"])
+@given(seeds, st.integers(2, 120), st.sampled_from([0, 0.3]), st.integers(1, 4))
+def test_every_split_is_the_best_of_all_questions(criterion, seed, n, gaps, min_leaf):
+    X, frame, y, rng = mixed(seed, n, gaps)
+    w = rng.random(n) if seed % 2 else np.ones(n)
+    kind = DecisionTreeRegressor if criterion == "squared_error" else DecisionTreeClassifier
+    model = kind(criterion=criterion, min_samples_leaf=min_leaf, max_depth=3).fit(frame, y, w)
+    tree, leaves = model.tree_, model.apply(frame)
+
+    def visit(node, depth):
+        sides = [visit(child, depth + 1) for child in tree.children(node)]
+        here = sides[0] | sides[1] if sides else leaves == node
+        cost = reference.cost(y[here], w[here], criterion)
+        assert_allclose(
+            [tree.costs()[node], tree.n_node_samples[node]], [cost, here.sum()], atol=1e-9
+        )
+        x, t, v = X[here], y[here], w[here]
+        costs = [
+            sum(reference.cost(t[side], v[side], criterion) for side in (left, ~left))
+            for j in range(4)
+            for left in reference.binary_questions(x[:, j], j < 2)
+            if min_leaf <= left.sum() <= len(t) - min_leaf
+        ]
+        if sides:
+            assert tree.costs()[tree.children(node)].sum() == pytest.approx(min(costs), abs=1e-9)
+        elif costs and cost > 1e-9 and depth < 3:
+            assert criterion == "error"
+            assert min(costs) == pytest.approx(cost)
+        return here
+
+    visit(0, 0)
+
+
+@given(seeds, st.integers(3, 50), st.sampled_from([0, 0.1, 0.4]))
+def test_c45_equals_its_definition(seed, n, gaps):
+    X, frame, y, _ = mixed(seed, n, gaps)
+    y[:3] = range(3)
+    queries, query_frame, *_ = mixed(seed + 1, 30, 0.3)
+    predict = reference.c45(X, y, np.ones(n), [True, True, False, False])
+    found = C45Classifier().fit(frame, y).predict_proba(query_frame)
+    assert_allclose(found, [predict(row) for row in queries], atol=1e-12)
+
+
+def test_the_average_gain_rule_rejects_a_lopsided_split():
+    y = np.repeat([0, 1], 20)
+    broad = list("aaaaaabbbbbbccddeeff" + "aabbccddeeeeeeffffff")
+    X = pd.DataFrame({"rare": np.arange(40) < 2, "broad": broad})
+    assert gain_ratio(X.rare, y) > gain_ratio(X.broad, y)
+    assert information_gain(X.rare, y) < information_gain(X.broad, y)
+    assert C45Classifier().fit(X, y).tree_.feature[0] == 1
+
+
+@pytest.mark.parametrize("name", ["Classifier", "Regressor"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"max_depth": 5},
+        {"max_leaf_nodes": 20},
+        {"min_samples_leaf": 0.02},
+        {"min_samples_split": 400},
+        {"min_impurity_decrease": 0.002},
+        {"min_weight_fraction_leaf": 0.02},
+        {"ccp_alpha": 0.002},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_cart_equals_scikit_learns_where_no_splits_tie(name, options, gaps):
+    rng = np.random.default_rng(0)
+    X, w = rng.normal(size=(3000, 4)).astype(np.float32), rng.random(3000)
+    y = X[:, 0] * X[:, 1] + X[:, 2] + 2 * rng.normal(size=3000)
+    X[rng.random(X.shape) < gaps] = np.nan
+    if name == "Classifier":
+        y = np.digitize(y, [-1, 1])
+        options = {**options, "criterion": "entropy" if gaps else "gini", "class_weight": {0: 2}}
+    options = {"min_samples_leaf": 15, **options}
+    a = {"Classifier": DecisionTreeClassifier, "Regressor": DecisionTreeRegressor}[name](**options)
+    b = getattr(theirs, f"DecisionTree{name}")(**options)
+    a.fit(X, y, w), b.fit(X, y, w)
+    assert (a.get_n_leaves(), a.get_depth()) == (b.get_n_leaves(), b.get_depth())
+    assert_allclose(a.feature_importances_, b.feature_importances_, atol=1e-9)
+    method = "predict_proba" if name == "Classifier" else "predict"
+    for queries in (X, rng.normal(size=(500, 4)).astype(np.float32)):
+        assert_allclose(getattr(a, method)(queries), getattr(b, method)(queries), atol=1e-9)
+
+
+@each_model
+@given(seeds)
+def test_row_order_weights_and_offsets_change_nothing(model, seed):
+    X, _, y, rng = mixed(seed, 60, 0)
+    X, w, order = X % 30, rng.integers(4, size=60), rng.permutation(60)
+    w[:3], y[:3] = 1, range(3)
+
+    def answers(X_fit, y_fit, w_fit=None, offset=0):
+        fitted = clone(model).fit(X_fit + offset, y_fit, w_fit)
+        return getattr(fitted, "predict_proba", fitted.predict)(X + offset)
+
+    expected = answers(X, y, w)
+    assert_allclose(answers(X[order], y[order], w[order]), expected, atol=1e-12)
+    assert_allclose(answers(X.repeat(w, axis=0), y.repeat(w)), expected, atol=1e-12)
+    assert_allclose(answers(X, y, w * 1e-9), expected, atol=1e-12)
+    assert_allclose(answers(X, y, w, offset=1.7e9), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("model", [C45Classifier, DecisionTreeClassifier])
+@given(seeds)
+def test_column_order_and_label_names_change_nothing_without_ties(model, seed):
+    rng = np.random.default_rng(seed)
+    X, y, w = rng.normal(size=(400, 3)), rng.integers(2, size=400), rng.random(400)
+    a = model(max_depth=2, min_samples_leaf=20).fit(X, y, w)
+    b = model(max_depth=2, min_samples_leaf=20).fit(X[:, ::-1], np.array(["z", "a"])[y], w)
+    assert_allclose(a.predict_proba(X), b.predict_proba(X[:, ::-1])[:, ::-1])
+
+
+@pytest.mark.parametrize("model", MODELS[:3], ids=str)
+def test_no_split_left(model):
+    fitted = clone(model).fit([[5, 0], [5, 0], [5, 0], [5, 1]], [0, 0, 1, 1])
+    assert_allclose(fitted.predict_proba([[5, 0]]), [[2 / 3, 1 / 3]])
+
+
+@pytest.mark.parametrize("model", MODELS[1:], ids=str)
+@pytest.mark.parametrize(
+    "X",
+    [
+        column(1, 2, 3, 4) * 1e-9,
+        1.7e9 + column(0, 1, 2, 3),
+        column(1.0000000000000002, 1.0000000000000004).repeat(2, axis=0),
+        column(1, 1.5, 1.6, 1.7) * 1e308,
+        column(1, 2, 3, 4) * 5e-324,
+    ],
+    ids=["tiny", "timestamps", "adjacent floats", "huge", "denormal"],
+)
+def test_close_values_are_separated(model, X):
+    fitted = clone(model).fit(X, [0, 0, 1, 1])
+    assert (fitted.get_n_leaves(), fitted.predict(X).tolist()) == (2, [0, 0, 1, 1])
+    assert X[1, 0] <= float(export_text(fitted).split()[2].rstrip(":")) < X[2, 0]
+
+
+@pytest.mark.parametrize("y", [np.array([1, 1, 3, 3]) * 1e-9, 1e9 + np.array([1, 1, 3, 3])])
+def test_the_targets_scale_does_not_matter(y):
+    model = DecisionTreeRegressor().fit(column(0, 1, 2, 3), y)
+    assert (model.get_n_leaves(), model.tree_.threshold[0]) == (2, 1.5)
+    assert_array_equal(model.predict(column(0, 1, 2, 3)), y)
+
+
+def test_very_light_rows_do_not_mislead_a_split():
+    X, w = column(0, 1, 2, 3, 4, 5), [1e-25, 1, 1, 1, 1, 1e-25]
+    assert (
+        DecisionTreeClassifier(max_depth=1).fit(X, [1, 0, 0, 1, 1, 0], w).tree_.threshold[0] == 2.5
+    )
+
+
+@pytest.mark.parametrize("model", [DecisionTreeClassifier, C45Classifier])
+def test_thousands_of_levels(model):
+    X, y = np.arange(3000)[:, None], np.arange(3000) % 2
+    fitted = pickle.loads(pickle.dumps(model().fit(X, y)))
+    assert fitted.get_depth() == 2999
+    assert_array_equal(fitted.predict(X), y)
+    assert fitted.predict_proba([[np.nan]]).sum() == pytest.approx(1)
+    assert len(export_text(fitted, max_depth=None).splitlines()) == 2 * 2999
+    assert fitted.prune(10).get_n_leaves() == 1
+
+
+def test_drawn_features_are_uniform_seeded_and_never_leave_a_node_stuck():
+    X, y = np.zeros((40, 6)), np.arange(40) % 2
+    X[:, :3] = np.random.default_rng(0).normal(size=(40, 3))
+    models = [DecisionTreeClassifier(max_features=1, random_state=s).fit(X, y) for s in range(300)]
+    assert all(model.score(X, y) == 1 for model in models)
+    roots = np.bincount([model.tree_.feature[0] for model in models])
+    assert_allclose(roots, [100, 100, 100], atol=25)
+    assert export_text(clone(models[7]).fit(X, y)) == export_text(models[7])
+
+
+@pytest.mark.parametrize("model", [C45Classifier, DecisionTreeClassifier])
+def test_batches_and_threads_change_nothing(model, monkeypatch):
+    X, y = datasets.load("credit")
+    expected = export_text(model().fit(X, y), max_depth=None)
+    monkeypatch.setattr(_grow, "MOST_PAIRS", 200)
+    monkeypatch.setattr(_grow, "count_threads", lambda *_: 3)
+    assert export_text(model().fit(X, y), max_depth=None) == expected
+
+
+ALL_PATHS = """
+import numpy as np, scipy.sparse
+from mlbook import datasets, naive_bayes as nb, tree
+X, y = (part[:250] for part in datasets.load("credit"))
+X = X.mask(np.random.default_rng(0).random(X.shape) < 0.1)
+for model, target in [
+    (tree.C45Classifier(ccp_alpha=0.002), y),
+    (tree.DecisionTreeClassifier(criterion="entropy", max_features=3, random_state=0), y),
+    (tree.DecisionTreeRegressor(max_leaf_nodes=12), np.arange(250)),
+]:
+    print(tree.export_text(model.fit(X, target)), model.predict(X))
+counts = X.select_dtypes("number").fillna(0).to_numpy().astype(np.uint8)
+for model, data in [
+    (nb.CategoricalNB(alpha=0), X),
+    (nb.GaussianNB(), counts),
+    (nb.MultinomialNB(), counts),
+    (nb.BernoulliNB(), scipy.sparse.csr_array(counts)),
+]:
+    print(model.fit(data, np.arange(250) % 9).predict_proba(data).round(7).tolist())
+"""
+
+
+@pytest.mark.parametrize("switch", ["NUMBA_DISABLE_JIT", "NUMBA_BOUNDSCHECK"])
+def test_plain_python_and_checked_indices_agree_with_compiled_code(run_python, tmp_path, switch):
+    switched = run_python(ALL_PATHS, NUMBA_CACHE_DIR=str(tmp_path), **{switch: "1"})
+    assert switched == run_python(ALL_PATHS)
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "value"),
+    [
+        (DecisionTreeClassifier, "criterion", "squared_error"),
+        (DecisionTreeClassifier, "class_weight", {"typo": 2}),
+        (DecisionTreeClassifier, "class_weight", "even"),
+        (DecisionTreeRegressor, "criterion", "gini"),
+        (DecisionTreeRegressor, "max_depth", 0),
+        (DecisionTreeRegressor, "min_samples_split", 1),
+        (DecisionTreeRegressor, "min_samples_leaf", 1.5),
+        (DecisionTreeRegressor, "min_weight_fraction_leaf", 0.6),
+        (DecisionTreeRegressor, "max_features", "auto"),
+        (DecisionTreeRegressor, "max_leaf_nodes", 1),
+        (DecisionTreeRegressor, "min_impurity_decrease", -1),
+        (C45Classifier, "ccp_alpha", np.nan),
+        (C45Classifier, "min_gain", -1),
+        (ID3Classifier, "max_categories", 0),
+    ],
+)
+def test_a_parameter_out_of_range_is_named(model, name, value):
+    with pytest.raises(ValueError, match=f"^{name} "):
+        model(**{name: value}).fit([[0], [1]], [0, 1])
+
+
+def test_id3_refuses_a_continuous_column():
+    X, y = pd.DataFrame({"mass": np.arange(33) / 2}), np.arange(33) % 2
+    assert ID3Classifier().fit(X[:32], y[:32]).get_n_leaves() == 32
+    for table in (X, X.astype(str)):
+        with pytest.raises(ValueError, match=r"'mass' .* more than 32 .* C4\.5 .* bin"):
+            ID3Classifier().fit(table, y)
+
+
+def test_a_target_whose_squares_vanish_is_refused():
+    with pytest.raises(ValueError, match="Rescale"):
+        DecisionTreeRegressor().fit([[0], [1]], [0, 1e-200])
