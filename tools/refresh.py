@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -48,6 +49,7 @@ def tidy(notebook: NotebookNode) -> None:
     """Keep only what is the same on every machine, so that a diff shows real changes."""
     notebook.metadata = from_dict(METADATA)
     seen: Counter[str] = Counter()
+    in_solution = False
     for cell in notebook.cells:
         seen[cell.source] += 1
         cell.id = hashlib.sha256(f"{seen[cell.source]} {cell.source}".encode()).hexdigest()[:8]
@@ -55,6 +57,10 @@ def tidy(notebook: NotebookNode) -> None:
         cell.metadata = from_dict({"tags": tags} if tags else {})
         if "hide-input" in tags:  # the book reads the tag, and JupyterLab reads this
             cell.metadata.jupyter = {"source_hidden": True}
+        if gates := re.findall(r"\{solution-(start|end)\}", cell.source):
+            in_solution = gates[-1] == "start"
+        elif in_solution:  # JupyterLab folds a solution's prose, but not its code
+            cell.metadata.jupyter = {"source_hidden": True, "outputs_hidden": True}
         for output in cell.get("outputs", []):
             if "data" in output:
                 output.data, output.metadata = {"text/plain": output.data["text/plain"]}, {}

@@ -15,7 +15,7 @@ from mlbook._validation import Schema, as_labels, as_weights, check_real
 from mlbook.tree._grow import Grower, Plan
 from mlbook.tree._prune import optimal_subtree, weakest_links
 from mlbook.tree._ranks import rank_columns
-from mlbook.tree._structure import ALL_BRANCHES, LEAF, Tree
+from mlbook.tree._structure import ALL_BRANCHES, LEAF, THRESHOLD, Tree
 
 
 class BaseTree(BaseEstimator, ABC):
@@ -23,7 +23,6 @@ class BaseTree(BaseEstimator, ABC):
 
     ccp_alpha: float
     tree_: Tree
-    _category_kind: int
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow and prune a tree. X may hold numbers, text, categories, Booleans and gaps."""
@@ -33,7 +32,9 @@ class BaseTree(BaseEstimator, ABC):
         X = self._schema.encode(self, X, learn=True)
         y, weights, n_slots = self._read_target(y, as_weights(sample_weight, len(X)))
         plan = self._plan(len(X), X.shape[1], weights.sum())
-        data = rank_columns(X, self._schema.n_categories, self._category_kind)
+        sizes = self._schema.n_categories
+        kinds = [THRESHOLD if n is None else self._category_kind(n, len(X)) for n in sizes]
+        data = rank_columns(X, sizes, kinds)
         self._has_gaps = data.ranks.max(axis=1) == data.gap_rank
         rng = check_random_state(getattr(self, "random_state", None))
         tree = Grower(data, y, weights, n_slots, plan, rng).grow(X)
@@ -105,6 +106,10 @@ class BaseTree(BaseEstimator, ABC):
     @abstractmethod
     def _read_target(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats, int]:
         """The target as the grower needs it, the final weights, and the width of a node's value."""
+
+    @abstractmethod
+    def _category_kind(self, n_categories: int, n_rows: int) -> int:
+        """The question that nodes ask of a categorical column."""
 
     @abstractmethod
     def _plan(self, n_rows: int, n_features: int, total_weight: float) -> Plan:

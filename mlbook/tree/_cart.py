@@ -27,7 +27,6 @@ from mlbook.tree._structure import EQUALS
 class BaseCart(BaseTree):
     """The parameters that the two CART estimators share."""
 
-    _category_kind = EQUALS
     _criteria: ClassVar[list[str]]
 
     def __init__(
@@ -54,6 +53,9 @@ class BaseCart(BaseTree):
         self.max_leaf_nodes = max_leaf_nodes
         self.min_impurity_decrease = min_impurity_decrease
         self.ccp_alpha = ccp_alpha
+
+    def _category_kind(self, n_categories: int, n_rows: int) -> int:
+        return EQUALS
 
     def _plan(self, n_rows: int, n_features: int, total_weight: float) -> Plan:
         check_option("criterion", self.criterion, self._criteria)

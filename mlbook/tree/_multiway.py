@@ -7,7 +7,9 @@ from sklearn.utils import Tags
 from mlbook._validation import Schema, check_integer, check_real
 from mlbook.tree._base import BaseTreeClassifier
 from mlbook.tree._grow import Plan, by_gain, by_gain_ratio
-from mlbook.tree._structure import MULTIWAY
+from mlbook.tree._structure import LEAF, MULTIWAY
+
+FEW_CATEGORIES = 10
 
 
 class C45Classifier(BaseTreeClassifier):
@@ -16,6 +18,8 @@ class C45Classifier(BaseTreeClassifier):
     A categorical column gets a branch for each value, and a numeric one the threshold of greatest
     gain. A row with a gap goes down every branch, in proportion to the branches' weights, both
     in fitting and in prediction. A category that a node has not seen gets that node's answer.
+    A categorical column is taken for an identifier, and left out, if it has over 10 values and
+    more than one for every two rows.
 
     Parameters
     ----------
@@ -40,7 +44,6 @@ class C45Classifier(BaseTreeClassifier):
     [[1.0, 0.0], [0.25, 0.75]]
     """
 
-    _category_kind = MULTIWAY
     _choose = staticmethod(by_gain_ratio)
 
     def __init__(
@@ -55,6 +58,10 @@ class C45Classifier(BaseTreeClassifier):
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
         self.ccp_alpha = ccp_alpha
+
+    def _category_kind(self, n_categories: int, n_rows: int) -> int:
+        # An identifier's huge gain would lift the average above that of every real feature.
+        return LEAF if n_categories > max(FEW_CATEGORIES, n_rows / 2) else MULTIWAY
 
     def _plan(self, n_rows: int, n_features: int, total_weight: float) -> Plan:
         depth = self.max_depth
@@ -71,6 +78,7 @@ class C45Classifier(BaseTreeClassifier):
 class ID3Classifier(C45Classifier):
     """A tree that splits on the greatest information gain, and takes every column as categories.
 
+    Like the textbook's, it prefers an identifier to any real feature, so drop such columns.
     Gaps, unseen categories, the other parameters and the attributes are as in `C45Classifier`.
 
     Parameters
@@ -103,6 +111,9 @@ class ID3Classifier(C45Classifier):
             ccp_alpha=ccp_alpha,
         )
         self.max_categories = max_categories
+
+    def _category_kind(self, n_categories: int, n_rows: int) -> int:
+        return MULTIWAY
 
     def _new_schema(self) -> Schema:
         remedy = (

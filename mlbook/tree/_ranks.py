@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from mlbook._threads import count_threads, run_all
 from mlbook._typing import Ints
 from mlbook._validation import factorize
-from mlbook.tree._structure import THRESHOLD
 
 
 class Ranks(NamedTuple):
@@ -16,14 +15,13 @@ class Ranks(NamedTuple):
 
     ranks: NDArray[np.uint32]  # (d, N)
     gap_rank: Ints  # a column's number of distinct values: gaps sort last
-    kind: Ints  # the question that a node asks of the column
+    kind: Ints  # the question that a node asks of the column; LEAF for none
 
 
-def rank_columns(X: NDArray[Any], n_categories: list[int | None], category_kind: int) -> Ranks:
+def rank_columns(X: NDArray[Any], n_categories: list[int | None], kinds: list[int]) -> Ranks:
     """Rank encoded data, in which a categorical column holds its codes."""
     N, d = X.shape
-    kinds = np.array([THRESHOLD if n is None else category_kind for n in n_categories])
-    ranked = Ranks(np.empty((d, N), np.uint32), np.empty(d, np.intp), kinds)
+    ranked = Ranks(np.empty((d, N), np.uint32), np.empty(d, np.intp), np.array(kinds))
 
     def rank(j: int) -> None:
         column = np.array(X[:, j])

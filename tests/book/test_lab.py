@@ -65,7 +65,8 @@ def test_a_chapter_runs_in_jupyterlab(browser, lab, tmp_path):
         page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
 
-        expect(page.locator(".jp-CodeCell").last.locator(".jp-OutputArea-output")).to_be_visible()
+        expect(page.get_by_text("box_distance: wrong for this input")).to_be_visible()
+        expect(page.get_by_text("box_distance: right on all")).to_be_hidden()  # a solution
         expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
         assert_slider_works(page.locator(".mlbook-slider"))
         prose = "".join(page.locator(".jp-MarkdownCell .myst").all_inner_texts())

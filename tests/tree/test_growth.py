@@ -300,3 +300,11 @@ def test_id3_refuses_a_continuous_column():
 def test_a_target_whose_squares_vanish_is_refused():
     with pytest.raises(ValueError, match="Rescale"):
         DecisionTreeRegressor().fit([[0], [1]], [0, 1e-200])
+
+
+@pytest.mark.parametrize("name", ["loans", "credit"])
+def test_c45_is_not_misled_by_an_identifier(name):
+    X, y = datasets.load(name)
+    with_names = X.assign(name=[f"row {i}" for i in X.index])
+    trees = (C45Classifier().fit(table, y) for table in (X, with_names))
+    assert len({export_text(model, max_depth=None) for model in trees}) == 1
