@@ -183,6 +183,26 @@ def test_a_refused_batch_changes_nothing(model):
         with pytest.raises(ValueError, match=r"not among the classes|infinity"):
             fitted.partial_fit(bad_X, bad_y)
         assert_array_equal(fitted.predict_proba(X + 1), expected)
+    if model is CategoricalNB:
+        assert fitted.partial_fit(X, y).categories_ == [[0, 1, 2, 3]] * 5
+
+
+def test_a_column_that_is_constant_but_for_rounding_is_left_out():
+    X, y, _ = sample(0)
+    padded = np.column_stack([X, [0.1 + 0.2, *[0.3] * 59]])
+    close(
+        GaussianNB().fit(padded, y).predict_proba(padded), GaussianNB().fit(X, y).predict_proba(X)
+    )
+
+
+def test_an_outlier_in_one_class_does_not_blur_the_others():
+    model = GaussianNB().fit([[1e20], [0], [1], [4], [5]], [2, 0, 0, 1, 1])
+    assert_array_equal(model.theta_[:, 0], [0.5, 4.5, 1e20])
+
+
+def test_a_small_numpy_integer_as_alpha():
+    model = BernoulliNB(alpha=np.uint8(200)).fit(np.eye(2), [0, 1])
+    close(np.exp(model.feature_log_prob_[0]), [201 / 401, 200 / 401])
 
 
 TWO = [[0.0], [1.0]], [0, 1]

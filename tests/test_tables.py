@@ -78,8 +78,14 @@ def test_a_column_of_gaps_is_ignored(model):
         ([1.0, np.inf], "'x'.*infinity|infinity.*'x'"),
         (
             [*map(str, np.arange(50) + 0.5), "?"],
-            r"'x' of X (holds numbers, but also '\?'|has more than)",
+            r"'x' of X looks like numbers.*'\?'",
         ),
+        ([*np.arange(50) + 0.5, False], "looks like numbers.*False"),
+        *(
+            ([form.format(n) for n in range(10, 40)], "looks like numbers or dates")
+            for form in ("{},5", "${}.50", "1,2{}", "{}%", "20{}-05-17")
+        ),
+        ([1, 2, "1", "x"], "another type"),
     ],
 )
 def test_bad_columns(model, column, message):
@@ -95,7 +101,15 @@ def test_text_where_fit_saw_numbers(model):
 
 @pytest.mark.parametrize("model", MODELS[2:])
 @pytest.mark.parametrize(
-    ("before", "after"), [(1, "1"), ("1", 1.0), (True, "True"), ("True", True)]
+    ("before", "after"),
+    [
+        (1, "1"),
+        ("1", 1.0),
+        (True, "TRUE"),
+        ("true", True),
+        ("01234", 1234),
+        (float(np.float32(0.1)), 0.1),
+    ],
 )
 def test_a_category_that_changed_type_is_not_taken_as_unseen(model, before, after):
     with pytest.raises(ValueError, match="another type"):
@@ -117,3 +131,16 @@ def test_factorize_equals_unique(dtype, reach, step, n):
         factorize(values), np.unique(values, return_inverse=True), strict=True
     ):
         assert_array_equal(found, expected, strict=True)
+
+
+@pytest.mark.parametrize("model", MODELS[:2])
+def test_a_gaps_mark_among_a_few_numerals_is_refused(model):
+    with pytest.raises(ValueError, match="na_values"):
+        model().fit([["1"], ["?"], ["10"]], [0, 0, 1])
+
+
+@pytest.mark.parametrize("model", MODELS[:2])
+@pytest.mark.parametrize("seen", [["1", "2", "2"], [None] * 3])
+def test_a_word_that_only_the_held_out_fold_has_is_a_gap(model, seen):
+    fitted = model().fit([[value] for value in seen], [0, 1, 1])
+    assert_array_equal(fitted.predict_proba([["3+"]]), fitted.predict_proba([[None]]))

@@ -13,10 +13,15 @@ from mlbook._typing import Floats
 from mlbook._validation.columns import check_columns, column_labels
 from mlbook._validation.distinct import SHORT_COLUMN, factorize
 from mlbook._validation.numbers import as_floats, is_gap, refuse_dates
+from mlbook._validation.spelling import (
+    FEW_NUMERALS,
+    as_number,
+    is_numeral,
+    refuse_disguised_numbers,
+    refuse_twins,
+)
 
 UNSEEN = -1
-# Text with more distinct numerals than this, and little else, is numbers with a stray word.
-FEW_NUMERALS = 20
 
 
 class Schema:
@@ -36,6 +41,8 @@ class Schema:
         )
         self.names: list[str] = []
         self.categories: list[dict[Any, int] | None] = []  # None for a numeric column
+        # Text columns that were taken as numeric on little evidence. A word in one is a gap.
+        self.guessed: set[int] = set()
 
     @property
     def n_categories(self) -> list[int | None]:
@@ -82,23 +89,35 @@ class Schema:
         if known is None and column.dtype.kind in "iuf":
             return np.asarray(column, np.float64)
         values, codes = _distinct(column, name)
-        if known is None and is_new and _is_categorical(column, values, name):
-            known = self.categories[j] = {}
+        if is_new:
+            known = self._classify(
+                column, [value for value in values if not is_gap(value)], j, name
+            )
         if known is None:
-            numbers = [np.nan if is_gap(value) else _as_number(value) for value in values]
-            if None in numbers:
-                raise ValueError(
-                    f"{name} held numbers in fit, but has {values[numbers.index(None)]!r}."
-                )
-            return np.array(numbers).take(codes)
+            numbers = [np.nan if is_gap(value) else as_number(value) for value in values]
+            if None in numbers and j not in self.guessed:
+                stray = values[numbers.index(None)]
+                raise ValueError(f"{name} held numbers in fit, but has {stray!r}.")
+            return np.array(numbers, np.float64).take(codes)
         if learn and self.max_categories is not None:
             self._check_limit([*known, *values], name)
         return _look_up(values, known, name, learn).take(codes)
 
+    def _classify(self, column: Any, values: list[Any], j: int, name: str) -> dict[Any, int] | None:
+        """Text that all spells numbers is numeric, unless its dtype says that it is categories."""
+        may_be_numeric, is_declared = self.categories[j] is None, column.dtype.name == "category"
+        if column.dtype.kind not in "iuf" and not is_declared:
+            refuse_disguised_numbers(values, name, strict=may_be_numeric)
+        if is_declared or not (may_be_numeric and all(map(is_numeral, values))):
+            self.categories[j] = {}
+        elif len(values) <= FEW_NUMERALS and all(isinstance(value, str) for value in values):
+            self.guessed.add(j)
+        return self.categories[j]
+
     def _check_limit(self, values: list[Any], name: str) -> None:
         counted = set()
         for value in values:
-            number = None if is_gap(value) else _as_number(value)
+            number = None if is_gap(value) else as_number(value)
             if number is not None and not (self.fractions_only and number % 1 == 0):
                 counted.add(number)
                 if len(counted) > (self.max_categories or 0):
@@ -120,7 +139,12 @@ def _as_table(X: Any) -> Any:
         return X
     if np.ma.is_masked(X):
         X = X.astype(object).filled(np.nan)
-    if not (issparse(X) or isinstance(X, np.ndarray)):
+    if issparse(X):
+        raise TypeError(
+            "This model does not take sparse data. It needs no one-hot encoding; "
+            "otherwise use X.toarray(), or sparse_output=False in the encoder."
+        )
+    if not isinstance(X, np.ndarray):
         array = np.asarray(X)
         # NumPy turns a row of numbers and text into all text.
         X = np.asarray(X, dtype=object) if array.dtype.kind in "US" else array
@@ -167,39 +191,11 @@ def _distinct(column: Any, name: str) -> tuple[list[Any], Any]:
     return values, codes
 
 
-def _as_number(value: Any) -> float | None:
-    try:
-        return float(value)
-    except (TypeError, ValueError):
-        return None
-
-
-def _is_categorical(column: Any, values: list[Any], name: str) -> bool:
-    """Text that all spells numbers is numeric, unless its dtype says that it is categories."""
-    values = [value for value in values if not is_gap(value)]
-    if column.dtype.name == "category" or any(isinstance(v, bool | np.bool_) for v in values):
-        return True
-    words = [value for value in values if _as_number(value) is None]
-    n_numerals = len(values) - len(words)
-    if words and n_numerals > FEW_NUMERALS and n_numerals > 5 * len(words):
-        raise ValueError(
-            f"{name} holds numbers, but also {words[0]!r}. If that marks a gap, replace it with "
-            "NaN (see na_values in pandas.read_csv). If they are names, use astype('category')."
-        )
-    return bool(words)
-
-
 def _look_up(values: list[Any], known: dict[Any, int], name: str, learn: bool) -> Floats:
     new = [value for value in values if value not in known and not is_gap(value)]
     if new:
         as_floats([value for value in new if isinstance(value, float)], name)  # refuses infinity
-        # 1 would be an unseen category beside "1", and every row would silently get the default.
-        spellings = set(map(_spelling, known))
-        if twins := [value for value in new if _spelling(value) in spellings]:
-            raise ValueError(
-                f"{name} has {twins[0]!r}, which the model knows under another type. "
-                "Give the column the type that it had in fit."
-            )
+        refuse_twins(known, new, name, learning=learn)
     if learn:
         try:
             new.sort()
@@ -207,7 +203,3 @@ def _look_up(values: list[Any], known: dict[Any, int], name: str, learn: bool) -
             new.sort(key=lambda value: (type(value).__name__, str(value)))
         known.update({value: code for code, value in enumerate(new, len(known))})
     return np.array([np.nan if is_gap(v) else known.get(v, UNSEEN) for v in values], np.float64)
-
-
-def _spelling(value: Any) -> str:
-    return str(value).removesuffix(".0")

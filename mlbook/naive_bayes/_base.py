@@ -102,6 +102,7 @@ class BaseNB(ClassifierMixin, BaseEstimator, ABC):
         X = self._read(X, learn=True)
         found, labels = as_labels(y, X.shape[0])
         weights = as_weights(sample_weight, len(labels))
+        classes = list(classes) if isinstance(classes, set) else classes
         listed = None if classes is None else as_labels(classes, len(classes))[0]
         if is_new:
             self.classes_ = found if listed is None else listed

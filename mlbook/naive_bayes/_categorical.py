@@ -1,5 +1,6 @@
 """Naive Bayes for features that each take one of a few values."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -67,13 +68,17 @@ class CategoricalNB(DiscreteNB):
         if not self.__sklearn_is_fitted__():
             remedy = "Use GaussianNB, or bin the column (sklearn.preprocessing.KBinsDiscretizer)."
             self._schema = Schema(MOST_FRACTIONS, remedy, fractions_only=True)
-        return self._schema.encode(self, X, learn=learn)
+        if not learn:
+            return self._schema.encode(self, X, learn=False)
+        self._extended = copy.deepcopy(self._schema)  # adopted only if the batch is accepted
+        return self._extended.encode(self, X, learn=True)
 
     def _start(self, n_classes: int, X: Floats) -> None:
         self.category_count_ = [np.zeros((n_classes, 0))] * X.shape[1]
 
     def _absorb(self, X: Floats, labels: Ints, weights: Floats, class_count: Floats) -> None:
         fewest = self._fewest_categories(X.shape[1])
+        self._schema = self._extended
         self.categories_ = [list(known or ()) for known in self._schema.categories]
         self.n_categories_, self.feature_log_prob_ = np.zeros(X.shape[1], np.intp), []
         logs, zeros = [], []
@@ -134,7 +139,7 @@ def add_rows(
     """Add the table's row for each known value."""
     for j in range(len(columns)):
         for i in range(first, last):
-            if 0 <= columns[j, i] < starts[j + 1] - starts[j]:
+            if columns[j, i] >= 0:
                 row = starts[j] + int(columns[j, i])
                 for c in range(sums.shape[1]):
                     sums[i, c] += table[row, c]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._typing import Floats
-from mlbook._validation import check_real
+from mlbook._validation import check_option, check_real
 from mlbook.naive_bayes._base import BaseNB, as_prior
 
 
@@ -22,7 +22,7 @@ class Estimate(NamedTuple):
 
 def smooth(counts: Floats, totals: Floats, n_values: int, alpha: float) -> Estimate:
     """ln of (count + alpha) / (total + n_values × alpha). Each row is a class."""
-    above, below = counts + alpha, totals + n_values * alpha
+    above, below = counts + alpha, totals + n_values * float(alpha)
     is_zero = None
     if alpha == 0:
         # A class with no counts at all is uniform for every alpha > 0, and so in the limit.
@@ -57,6 +57,7 @@ class DiscreteNB(BaseNB):
 
     def _check_parameters(self) -> None:
         check_real("alpha", self.alpha, minimum=0)
+        check_option("fit_prior", self.fit_prior, [True, False])
         check_real("prior_alpha", self.prior_alpha, minimum=0)
 
     def _prior(self, class_count: Floats) -> Floats:

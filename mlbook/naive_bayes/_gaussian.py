@@ -14,7 +14,7 @@ from mlbook.naive_bayes._base import BaseNB, as_prior
 class GaussianNB(BaseNB):
     """Each feature is Gaussian in each class, with a mean and a variance of its own.
 
-    A column that is constant over all the training rows says nothing, and is left out.
+    A column that is constant over the training rows, rounding aside, is left out.
 
     Parameters
     ----------
@@ -54,7 +54,7 @@ class GaussianNB(BaseNB):
         return check_features(self, X, reset=not self.__sklearn_is_fitted__())
 
     def _start(self, n_classes: int, X: Floats) -> None:
-        self._means, self._squares = np.zeros((2, n_classes, X.shape[1]))
+        self._moments = np.zeros((3, n_classes, X.shape[1]))
 
     def _prior(self, class_count: Floats) -> Floats:
         if self.priors is None:
@@ -62,20 +62,20 @@ class GaussianNB(BaseNB):
         return as_prior(self.priors, "priors", len(class_count))
 
     def _absorb(self, X: Floats, labels: Ints, weights: Floats, class_count: Floats) -> None:
-        if not self.class_count_.any():
-            # Measured from a real row, timestamps keep their digits and a constant is exactly 0.
-            self._origin = X[np.argmax(weights > 0)].copy()
-        means, squares = self._means.copy(), self._squares.copy()
-        update_moments(X, self._origin, labels, weights, self.class_count_.copy(), means, squares)
-        shares = class_count / class_count.sum()
+        moments = self._moments.copy()
+        origins, means, squares = moments
+        update_moments(X, labels, weights, self.class_count_.copy(), origins, means, squares)
+        shares, origin = class_count / class_count.sum(), origins[class_count.argmax()]
         with np.errstate(all="ignore"):
             variances = squares / np.where(class_count > 0, class_count, 1)[:, None]
-            overall = shares @ (variances + (means - shares @ means) ** 2)
+            centres = (origins - origin + means) * (class_count > 0)[:, None]
+            overall = shares @ (variances + (centres - shares @ centres) ** 2)
         for j in np.flatnonzero(~((overall > 1e-200) & (overall < 1e200))):
-            check_spread(abs(X[weights > 0, j] / 2 - self._origin[j] / 2).max(), self._name(j))
-        self._means, self._squares, self._varies = means, squares, overall > 0
-        self.epsilon_ = self.var_smoothing * overall
-        self.theta_, self.var_ = self._origin + means, variances + self.epsilon_
+            check_spread(abs(X[weights > 0, j] / 2 - origin[j] / 2).max(), self._name(j))
+        # 0.1 + 0.2 among many 0.3s is rounding, which the model would take as decisive.
+        self._varies = np.sqrt(overall) > 4 * np.finfo(float).eps * abs(origin)
+        self._moments, self.epsilon_ = moments, self.var_smoothing * overall
+        self.theta_, self.var_ = origins + means, variances + self.epsilon_
 
     def _add_log_likelihood(self, X: Floats, log_prior: Floats) -> tuple[Floats, None]:
         seen = self.class_count_ > 0
@@ -104,22 +104,28 @@ class GaussianNB(BaseNB):
 @kernel
 def update_moments(
     X: Floats,
-    origin: Floats,
     labels: Ints,
     weights: Floats,
     counts: Floats,
+    origins: Floats,
     means: Floats,
     squares: Floats,
 ) -> None:
-    """Welford's update of each class's means and sums of squared deviations, row by row."""
+    """Welford's update of each class's means and sums of squared deviations, row by row.
+
+    Means are measured from the class's first row, so that timestamps keep their digits.
+    """
     for i in range(len(X)):
         c, weight = labels[i], weights[i]
         if weight > 0:
             before = counts[c]
+            if before == 0:
+                for j in range(X.shape[1]):
+                    origins[c, j] = X[i, j]
             counts[c] = before + weight
             step = weight / counts[c]
             for j in range(X.shape[1]):
-                deviation = X[i, j] - origin[j] - means[c, j]
+                deviation = X[i, j] - origins[c, j] - means[c, j]
                 means[c, j] += step * deviation
                 squares[c, j] += before * step * deviation * deviation
 

@@ -19,7 +19,11 @@ PADDING, COLUMN_GAP, ROW_GAP, NARROWEST = 0.06, 0.26, 0.08, 6.4
 
 
 def plot_tree(
-    decision_tree: Any, *, feature_names: Sequence[Any] | None = None, max_depth: int | None = None
+    decision_tree: Any,
+    *,
+    feature_names: Sequence[Any] | None = None,
+    class_names: Sequence[Any] | None = None,
+    max_depth: int | None = None,
 ) -> Figure:
     """Draw a tree from `mlbook.tree` on a new figure, which is as large as the boxes need.
 
@@ -27,7 +31,7 @@ def plot_tree(
     by class in a classifier. More than 300 boxes are refused: set `max_depth`.
     """
     nodes = []
-    for node in describe_nodes(decision_tree, feature_names, max_depth):
+    for node in describe_nodes(decision_tree, feature_names, class_names, max_depth):
         nodes.append(node)
         if len(nodes) > MOST_BOXES:
             raise ValueError(f"The drawing would have over {MOST_BOXES} boxes. Pass max_depth.")

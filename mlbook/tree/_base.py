@@ -23,6 +23,8 @@ class BaseTree(BaseEstimator, ABC):
 
     ccp_alpha: float
     tree_: Tree
+    _category_kind: int
+    _few_categories: float
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow and prune a tree. X may hold numbers, text, categories, Booleans and gaps."""
@@ -33,11 +35,11 @@ class BaseTree(BaseEstimator, ABC):
         y, weights, n_slots = self._read_target(y, as_weights(sample_weight, len(X)))
         plan = self._plan(len(X), X.shape[1], weights.sum())
         sizes = self._schema.n_categories
-        kinds = [THRESHOLD if n is None else self._category_kind(n, len(X)) for n in sizes]
+        kinds = [self._question(column, n) for column, n in zip(X.T, sizes, strict=True)]
         data = rank_columns(X, sizes, kinds)
         self._has_gaps = data.ranks.max(axis=1) == data.gap_rank
         rng = check_random_state(getattr(self, "random_state", None))
-        tree = Grower(data, y, weights, n_slots, plan, rng).grow(X)
+        tree = Grower(data, y, weights, n_slots, plan, rng).grow(X, self._schema.names)
         self.tree_ = (
             optimal_subtree(tree, self.ccp_alpha * weights.sum()) if self.ccp_alpha else tree
         )
@@ -88,8 +90,8 @@ class BaseTree(BaseEstimator, ABC):
         check_is_fitted(self)
         tree, costs = self.tree_, self.tree_.costs()
         falls = costs - np.bincount(tree.parents()[1:], costs[1:], minlength=len(costs))
-        falls = np.maximum(falls, 0) * (tree.kind != LEAF)
-        totals = np.bincount(tree.feature, falls, minlength=self.n_features_in_)
+        inner = tree.kind != LEAF
+        totals = np.bincount(tree.feature[inner], falls[inner].clip(0), self.n_features_in_)
         return totals / (totals.sum() or 1)
 
     def _encode(self, X: Any) -> NDArray[Any]:
@@ -100,16 +102,22 @@ class BaseTree(BaseEstimator, ABC):
         X = self._encode(X)
         return self.tree_.predict(X, self.tree_.apply(X))
 
+    def _question(self, column: NDArray[Any], n_categories: int | None) -> int:
+        if n_categories is None:
+            return THRESHOLD
+        # An identifier cannot generalise. Its huge gain would push C4.5's average above every
+        # real feature's, and CART would peel it off one row at a time, in quadratic time.
+        n_known = np.count_nonzero(~np.isnan(column))
+        return (
+            LEAF if n_categories > max(self._few_categories, n_known / 2) else self._category_kind
+        )
+
     def _new_schema(self) -> Schema:
         return Schema()
 
     @abstractmethod
     def _read_target(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats, int]:
         """The target as the grower needs it, the final weights, and the width of a node's value."""
-
-    @abstractmethod
-    def _category_kind(self, n_categories: int, n_rows: int) -> int:
-        """The question that nodes ask of a categorical column."""
 
     @abstractmethod
     def _plan(self, n_rows: int, n_features: int, total_weight: float) -> Plan:

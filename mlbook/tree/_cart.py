@@ -27,6 +27,7 @@ from mlbook.tree._structure import EQUALS
 class BaseCart(BaseTree):
     """The parameters that the two CART estimators share."""
 
+    _category_kind, _few_categories = EQUALS, 100
     _criteria: ClassVar[list[str]]
 
     def __init__(
@@ -54,9 +55,6 @@ class BaseCart(BaseTree):
         self.min_impurity_decrease = min_impurity_decrease
         self.ccp_alpha = ccp_alpha
 
-    def _category_kind(self, n_categories: int, n_rows: int) -> int:
-        return EQUALS
-
     def _plan(self, n_rows: int, n_features: int, total_weight: float) -> Plan:
         check_option("criterion", self.criterion, self._criteria)
         depth, leaves = self.max_depth, self.max_leaf_nodes
@@ -75,10 +73,17 @@ class BaseCart(BaseTree):
         )
 
 
+def _check_share(name: str, value: Any) -> float:
+    # 1.0 is more likely to be a mistyped 1 than to mean that a leaf must hold every row.
+    if check_real(name, value, 0, 1) == 0 or (name, value) == ("min_samples_leaf", 1):
+        raise ValueError(f"{name} must be an integer, or a share between 0 and 1; got {value!r}.")
+    return float(value)
+
+
 def _count_rows(name: str, value: Any, minimum: int, n_rows: int) -> int:
     if isinstance(value, Integral):
         return check_integer(name, value, minimum)
-    return max(minimum, math.ceil(check_real(name, value, 0, 1) * n_rows))
+    return max(minimum, math.ceil(_check_share(name, value) * n_rows))
 
 
 def _count_features(value: Any, d: int) -> int:
@@ -87,7 +92,7 @@ def _count_features(value: Any, d: int) -> int:
         return max(1, int({None: d, "sqrt": math.sqrt(d), "log2": math.log2(d)}[value]))
     if isinstance(value, Integral):
         return min(d, check_integer("max_features", value, 1))
-    return max(1, int(check_real("max_features", value, 0, 1) * d))
+    return max(1, int(_check_share("max_features", value) * d))
 
 
 class DecisionTreeClassifier(BaseTreeClassifier, BaseCart):
@@ -96,6 +101,8 @@ class DecisionTreeClassifier(BaseTreeClassifier, BaseCart):
     A numeric column is asked "at most s?", and a text, category or Boolean one "equal to a?", to
     which an unseen category answers no. Gaps in a numeric column take the branch that suits them
     best, or the heavier one if the node saw none. In a categorical column they are a category.
+    A categorical column is taken for an identifier, and left out, if it has over 100 values and
+    more than one for every two known rows.
     Of tied splits the first column's and the lowest threshold wins.
 
     Parameters

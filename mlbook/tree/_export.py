@@ -10,6 +10,8 @@ from mlbook._validation import check_integer
 from mlbook.tree._base import BaseTree
 from mlbook.tree._structure import EQUALS, LEAF, MULTIWAY
 
+Names = Sequence[Any] | None
+
 
 class Description(NamedTuple):
     """One node, for printing or drawing."""
@@ -24,37 +26,40 @@ class Description(NamedTuple):
 
 
 def describe_nodes(
-    model: BaseTree, feature_names: Sequence[Any] | None = None, max_depth: int | None = None
+    model: BaseTree,
+    feature_names: Names = None,
+    class_names: Names = None,
+    max_depth: int | None = None,
 ) -> Iterator[Description]:
     """Each node, followed by its children's subtrees in order."""
     if not isinstance(model, BaseTree):
         raise TypeError(f"This needs a tree from mlbook.tree; got {type(model).__name__}.")
     check_is_fitted(model)
     tree = model.tree_
-    names = model._schema.names if feature_names is None else list(map(str, feature_names))
-    if len(names) != model.n_features_in_:
-        raise ValueError(
-            f"feature_names has {len(names)} names for {model.n_features_in_} features."
-        )
+    names = _names("feature_names", feature_names, model._schema.names)
+    classes = _names("class_names", class_names, getattr(model, "classes_", []))
     deepest = math.inf if max_depth is None else check_integer("max_depth", max_depth, 0)
     categories = [list(known or ()) for known in model._schema.categories]
-    pending = [(0, 0, "")]
+    pending = [(0, 0, 0, "")]
     while pending:
-        node, depth, condition = pending.pop()
+        node, parent, depth, condition = pending.pop()
         is_leaf = bool(tree.kind[node] == LEAF)
         is_cut_off = not is_leaf and depth >= deepest
-        yield Description(node, depth, condition, *_verdict(model, node), is_leaf, is_cut_off)
+        yield Description(
+            node, depth, condition, *_verdict(model, node, parent, classes), is_leaf, is_cut_off
+        )
         if not (is_leaf or is_cut_off):
             j = tree.feature[node]
             conditions = _conditions(model, node, names[j], categories[j])
             pairs = zip(tree.children(node), conditions, strict=True)
-            pending += reversed([(child, depth + 1, text) for child, text in pairs])
+            pending += reversed([(child, node, depth + 1, text) for child, text in pairs])
 
 
 def export_text(
     decision_tree: BaseTree,
     *,
-    feature_names: Sequence[Any] | None = None,
+    feature_names: Names = None,
+    class_names: Names = None,
     max_depth: int | None = 10,
 ) -> str:
     """The tree as an outline, with the names of its columns and categories.
@@ -68,7 +73,7 @@ def export_text(
     size > 1.5: b (2 of 3)
     """
     lines = []
-    for node in describe_nodes(decision_tree, feature_names, max_depth):
+    for node in describe_nodes(decision_tree, feature_names, class_names, max_depth):
         line = "|   " * (node.depth - 1) + (node.condition or "all rows")
         if node.is_leaf or node.is_cut_off:
             more = " ..." if node.is_cut_off else ""
@@ -79,12 +84,12 @@ def export_text(
 
 
 def export_rules(
-    decision_tree: BaseTree, *, feature_names: Sequence[Any] | None = None
+    decision_tree: BaseTree, *, feature_names: Names = None, class_names: Names = None
 ) -> list[str]:
     """One if-then rule for each leaf."""
     rules: list[str] = []
     path: list[str] = []
-    for node in describe_nodes(decision_tree, feature_names):
+    for node in describe_nodes(decision_tree, feature_names, class_names):
         path[node.depth :] = [node.condition]
         if node.is_leaf:
             premise = " and ".join(f"({c})" if c.endswith(" or missing") else c for c in path[1:])
@@ -108,17 +113,26 @@ def _conditions(model: BaseTree, node: int, name: str, categories: list[Any]) ->
     return conditions
 
 
-def _verdict(model: BaseTree, node: int) -> tuple[str, str]:
+def _names(parameter: str, given: Names, own: Any) -> list[str]:
+    if given is not None and len(given) != len(own):
+        raise ValueError(f"{parameter} has {len(given)} names, but the model needs {len(own)}.")
+    return list(map(str, own if given is None else given))
+
+
+def _verdict(model: BaseTree, node: int, parent: int, classes: list[str]) -> tuple[str, str]:
     tree = model.tree_
     value, weight = tree.value[node], tree.weighted_n_node_samples[node]
-    if hasattr(model, "classes_"):
+    if classes:
         counts = (_rounded(w, 0.05) for w in (value.max() * weight, weight))
-        return str(model.classes_[value.argmax()]), " of ".join(counts)
-    return _rounded(value[0], math.sqrt(tree.impurity[0]) / 100), f"n = {_rounded(weight, 0.05)}"
+        return classes[value.argmax()], " of ".join(counts)
+    return _rounded(
+        value[0], math.sqrt(tree.impurity[parent]) / 10
+    ), f"n = {_rounded(weight, 0.05)}"
 
 
 def _value(category: Any) -> str:
-    return _rounded(category, 0) if isinstance(category, float) else str(category)
+    text = _rounded(category, 0) if isinstance(category, float) else str(category)
+    return text if text and text == text.strip() else repr(text)
 
 
 def _rounded(number: float, tolerance: float) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._compile import kernel
-from mlbook._threads import count_threads, run_all
+from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook.tree._batch import (
     NO_ROW,
@@ -38,7 +38,7 @@ from mlbook.tree._splits import (
     Scratch,
     score_splits,
 )
-from mlbook.tree._structure import THRESHOLD, Tree
+from mlbook.tree._structure import LEAF, NO_FEATURE, THRESHOLD, Tree
 
 CRITERIA = {
     "gini": (SQUARES, gini_of_shares),
@@ -52,6 +52,10 @@ TIE = 1e-12
 # A batch scores at most this many (node, feature) pairs, and a task this many rows of features.
 MOST_PAIRS = 2**16
 TASK_WORK = 20_000_000
+# The squares and fractions of a weight this far below the largest would underflow.
+NEGLIGIBLE = 1e-100
+# Sharing out gaps may multiply the rows in memory tenfold, or up to this many.
+MOST_PARTS = 20_000_000
 
 
 def by_gain(gain: Floats, split_entropy: Floats, tie: Floats) -> Ints:
@@ -115,9 +119,9 @@ class Grower:
         self.flanks = np.zeros((64, 2), np.int32)
         self.all_features = np.arange(len(data.ranks))[None]
 
-    def grow(self, X: NDArray[Any]) -> Tree:
+    def grow(self, X: NDArray[Any], names: list[str]) -> Tree:
         """The tree, with its thresholds read from the data that was ranked."""
-        pending = [self._root()]
+        self.names, pending = names, [self._root()]
         if self.plan.max_leaves is not None:
             self._grow_best_first(pending.pop(), self.plan.max_leaves)
         most_nodes = 1 + MOST_PAIRS // (self.plan.max_features or X.shape[1])
@@ -129,7 +133,7 @@ class Grower:
         return self._finish(X)
 
     def _root(self) -> Batch:
-        rows = np.flatnonzero(self.weights).astype(np.uint32)
+        rows = np.flatnonzero(self.weights > NEGLIGIBLE * self.weights.max()).astype(np.uint32)
         entries = np.ones((len(rows), 4))
         entries[:, TARGET], entries[:, WEIGHT] = self.y[rows], self.weights[rows]
         return Batch(0, 0, np.array([0, len(rows)]), rows, entries)
@@ -202,16 +206,16 @@ class Grower:
         sizes = stops - starts
         table = np.empty((candidates.shape[1], len(members), 4))
         largest, ends = int(sizes.max()), sizes.cumsum()
-        work = int(ends[-1]) * len(table)
+        work, n_slots = int(ends[-1]) * len(table), self.tree.value.shape[1]
         n_threads = count_threads(None, 4 * work)
-        n_tasks = max(4 * n_threads - 3, 1 + work // TASK_WORK)
+        n_tasks = max(4 * n_threads - 3, 1 + work * (1 + n_slots // 20) // TASK_WORK)
         cuts = [0, table.size // 4]
         if n_tasks > 1:  # equal shares of the rows, feature by feature
             feature, row = np.divmod(work * np.arange(1, n_tasks) // n_tasks, ends[-1])
             cuts[1:1] = (feature * len(members) + ends.searchsorted(row)).tolist()
 
         def score(task: int) -> None:
-            scratch = _scratch(largest, self.tree.value.shape[1])
+            scratch = _scratch(largest, n_slots)
             nodes = starts, stops, ties, candidates, cuts[task], cuts[task + 1]
             score_splits(self.data, batch.rows, batch.entries, *nodes, self.rules, scratch, table)
 
@@ -239,6 +243,12 @@ class Grower:
         offsets = np.zeros(n + 1, np.intp)
         children.sizes[:n].cumsum(out=offsets[1:])
         size = offsets[-1]
+        if size > max(MOST_PARTS, 10 * len(self.y)):
+            widest = self.tree.n_children[batch.first_node + splits.members].argmax()
+            raise ValueError(
+                f"Column {self.names[splits.features[widest]]!r} has too many categories for its "
+                "gaps to be shared among them. Merge the rare ones, or fill the gaps with a name."
+            )
         out = Batch(first, batch.depth + 1, offsets, np.empty(size, np.uint32), np.empty((size, 4)))
         deal_rows(batch, splits.members, self.tree, children, out)
         return out
@@ -251,7 +261,9 @@ class Grower:
         self._resize(self.n_nodes)
         tree = self.tree
         if self.impurity:
-            tree.impurity[:] = self.impurity(tree.value)
+            for block in blocks(self.n_nodes, 1 + 2**20 // tree.value.shape[1]):
+                tree.impurity[block] = self.impurity(tree.value[block])
+        tree.feature[tree.kind == LEAF] = NO_FEATURE
         (nodes,) = np.nonzero(tree.kind == THRESHOLD)
         low, high = X[self.flanks[nodes].T, tree.feature[nodes]].astype(np.float64)
         high[self.flanks[nodes, 1] == NO_ROW] = np.inf  # every known value goes left

@@ -7,9 +7,7 @@ from sklearn.utils import Tags
 from mlbook._validation import Schema, check_integer, check_real
 from mlbook.tree._base import BaseTreeClassifier
 from mlbook.tree._grow import Plan, by_gain, by_gain_ratio
-from mlbook.tree._structure import LEAF, MULTIWAY
-
-FEW_CATEGORIES = 10
+from mlbook.tree._structure import MULTIWAY
 
 
 class C45Classifier(BaseTreeClassifier):
@@ -19,7 +17,7 @@ class C45Classifier(BaseTreeClassifier):
     gain. A row with a gap goes down every branch, in proportion to the branches' weights, both
     in fitting and in prediction. A category that a node has not seen gets that node's answer.
     A categorical column is taken for an identifier, and left out, if it has over 10 values and
-    more than one for every two rows.
+    more than one for every two known rows.
 
     Parameters
     ----------
@@ -44,6 +42,7 @@ class C45Classifier(BaseTreeClassifier):
     [[1.0, 0.0], [0.25, 0.75]]
     """
 
+    _category_kind, _few_categories = MULTIWAY, 10.0
     _choose = staticmethod(by_gain_ratio)
 
     def __init__(
@@ -58,10 +57,6 @@ class C45Classifier(BaseTreeClassifier):
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
         self.ccp_alpha = ccp_alpha
-
-    def _category_kind(self, n_categories: int, n_rows: int) -> int:
-        # An identifier's huge gain would lift the average above that of every real feature.
-        return LEAF if n_categories > max(FEW_CATEGORIES, n_rows / 2) else MULTIWAY
 
     def _plan(self, n_rows: int, n_features: int, total_weight: float) -> Plan:
         depth = self.max_depth
@@ -93,6 +88,7 @@ class ID3Classifier(C45Classifier):
     [4, 1]
     """
 
+    _few_categories = math.inf
     _choose = staticmethod(by_gain)
 
     def __init__(
@@ -111,9 +107,6 @@ class ID3Classifier(C45Classifier):
             ccp_alpha=ccp_alpha,
         )
         self.max_categories = max_categories
-
-    def _category_kind(self, n_categories: int, n_rows: int) -> int:
-        return MULTIWAY
 
     def _new_schema(self) -> Schema:
         remedy = (

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mlbook._compile import kernel
 from mlbook._typing import Floats
-from mlbook.tree._structure import LEAF, Tree
+from mlbook.tree._structure import LEAF, NO_FEATURE, Tree
 
 # Costs that agree to this share are tied, and then the smaller tree wins.
 TIE = 1e-12
@@ -22,16 +22,9 @@ def optimal_subtree(tree: Tree, alpha: float) -> Tree:
     mark_kept(tree, is_split, kept)
     subtree, is_split = Tree._make(array[kept] for array in tree), is_split[kept]
     subtree.first_child[:] = (kept.cumsum() - 1)[subtree.first_child]
-    for name in (
-        "kind",
-        "feature",
-        "threshold",
-        "margin",
-        "gap_branch",
-        "first_child",
-        "n_children",
-    ):
-        getattr(subtree, name)[~is_split] = 0
+    for array in (subtree.threshold, subtree.margin, subtree.first_child, subtree.n_children):
+        array[~is_split] = 0
+    subtree.kind[~is_split], subtree.feature[~is_split] = LEAF, NO_FEATURE
     return subtree
 
 

@@ -13,6 +13,8 @@ from mlbook._typing import Floats, Ints
 LEAF, THRESHOLD, EQUALS, MULTIWAY = range(4)
 # In place of a branch number: a gap goes down every branch, in proportion.
 ALL_BRANCHES = -1
+# The feature of a leaf. As an index it is the last column, so reading it does no harm.
+NO_FEATURE = -1
 WALK_TOGETHER = 256
 
 

@@ -58,6 +58,13 @@ def test_gaps_are_described_where_they_go(x, first, second):
     assert model.predict(X).tolist() == [0, 0, 8, 8]
 
 
+def test_class_names_blank_categories_and_close_means_can_be_read():
+    model = DecisionTreeClassifier().fit([[""], ["a"]], [0, 1])
+    assert export_rules(model, class_names=["no", "yes"])[0] == "if x[0] = '' then no"
+    model = DecisionTreeRegressor().fit([[0], [1], [2]], [1e9, 123456, 123457])
+    assert [rule.split()[-1] for rule in export_rules(model)] == ["1000000000", "123456", "123457"]
+
+
 def awkward_tree():
     names = [r"$\notacommand$ <b>", "a very long name " * 6, "W" * 40, "two\nlines"]
     rng = np.random.default_rng(0)
@@ -94,7 +101,7 @@ def test_what_cannot_be_shown_is_refused():
     model = DecisionTreeClassifier().fit(*datasets.load("credit"))
     with pytest.raises(ValueError, match="max_depth"):
         plot_tree(model)
-    with pytest.raises(ValueError, match="1 names for 13"):
+    with pytest.raises(ValueError, match="1 names, but the model needs 13"):
         export_text(model, feature_names=["a"])
     with pytest.raises(TypeError, match=r"mlbook\.tree"):
         export_text(sklearn.tree.DecisionTreeClassifier())

@@ -275,6 +275,7 @@ def test_plain_python_and_checked_indices_agree_with_compiled_code(run_python, t
         (DecisionTreeRegressor, "max_depth", 0),
         (DecisionTreeRegressor, "min_samples_split", 1),
         (DecisionTreeRegressor, "min_samples_leaf", 1.5),
+        (DecisionTreeRegressor, "min_samples_leaf", 1.0),
         (DecisionTreeRegressor, "min_weight_fraction_leaf", 0.6),
         (DecisionTreeRegressor, "max_features", "auto"),
         (DecisionTreeRegressor, "max_leaf_nodes", 1),
@@ -302,9 +303,23 @@ def test_a_target_whose_squares_vanish_is_refused():
         DecisionTreeRegressor().fit([[0], [1]], [0, 1e-200])
 
 
-@pytest.mark.parametrize("name", ["loans", "credit"])
-def test_c45_is_not_misled_by_an_identifier(name):
+@pytest.mark.parametrize(
+    ("model", "name", "known"),
+    [
+        (C45Classifier, "loans", 1),
+        (C45Classifier, "credit", 3),
+        (DecisionTreeClassifier, "credit", 1),
+    ],
+)
+def test_an_identifier_is_left_out(model, name, known):
     X, y = datasets.load(name)
-    with_names = X.assign(name=[f"row {i}" for i in X.index])
-    trees = (C45Classifier().fit(table, y) for table in (X, with_names))
-    assert len({export_text(model, max_depth=None) for model in trees}) == 1
+    with_names = X.assign(name=[None if i % known else f"row {i}" for i in X.index])
+    assert (
+        len({export_text(model().fit(table, y), max_depth=None) for table in (X, with_names)}) == 1
+    )
+
+
+def test_sharing_gaps_among_thousands_of_branches_is_refused():
+    X = pd.DataFrame({"shop": [f"s{i // 6}" if i % 2 else None for i in range(30_000)]})
+    with pytest.raises(ValueError, match="'shop' has too many categories"):
+        C45Classifier().fit(X, np.arange(30_000) % 5)
