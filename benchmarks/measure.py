@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from benchmarks.data import Input, n_bytes
 
-N_RUNS = 7
+N_RUNS = 5
 SHORTEST_RUN = 0.05
 # A peer's BLAS and OpenMP threads spin for a while after it returns, on the cores that we need.
 SETTLE = 0.15

@@ -27,7 +27,7 @@ WORKLOADS = [
     W("`KDTree.query`, peer on one core", knn.query_bare, gaussian(100_000, 3, 50_000)),
     W("brute force", knn.brute, bundled("digits")),
     W("brute force", knn.brute, gaussian(20_000, 30, 5_000)),
-    W("brute force", knn.brute, gaussian(100_000, 20, 100_000)),
+    W("brute force", knn.brute, gaussian(100_000, 20, 20_000)),
     W("brute force", knn.brute, gaussian(200_000, 100, 2_000, classes=10)),
     W("brute force", knn.brute, gaussian(20_000, 784, 2_000, classes=10)),
     W("brute force", knn.brute, gaussian(20_000, 30, 5_000), n_neighbors=50),

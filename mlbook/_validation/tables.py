@@ -66,8 +66,10 @@ class Schema:
             encoded = X if is_array else X.to_numpy(np.float64, na_value=np.nan)
             encoded = encoded if encoded.dtype == np.float32 else np.asarray(encoded, np.float64)
         else:
-            columns = list(_transposed(X)) if is_array else [column for _, column in X.items()]
-            encoded = np.empty((N, d), order="F")
+            columns = list(X.T) if is_array else [column for _, column in X.items()]
+            most = max(n or 0 for n in self.n_categories) + N
+            codes_only = self.max_categories is not None and most < 2**24  # exact in float32
+            encoded = np.empty((N, d), np.float32 if codes_only else np.float64, order="F")
 
             def fill(j: int) -> None:
                 encoded[:, j] = self._encode_column(columns[j], j, learn, is_new)
@@ -153,16 +155,6 @@ def _as_table(X: Any) -> Any:
     return check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
 
 
-def _transposed(X: NDArray[Any]) -> NDArray[Any]:
-    """Contiguous columns. Copying a few rows at a time keeps the reads in the cache."""
-    if X.flags.f_contiguous:
-        return X.T
-    columns, step = np.empty(X.shape[::-1], X.dtype), 16 + 2**15 // X.shape[1]
-    for i in range(0, len(X), step):
-        columns[:, i : i + step] = X[i : i + step].T
-    return columns
-
-
 def _distinct(column: Any, name: str) -> tuple[list[Any], Any]:
     """A column's different values, gaps among them, and each row's position in that list."""
     values: Any
@@ -172,7 +164,7 @@ def _distinct(column: Any, name: str) -> tuple[list[Any], Any]:
             and column.dtype.kind in "biuf"
             and isinstance(column.dtype, np.dtype)
         ):
-            values, codes = factorize(np.asarray(column))
+            values, codes = factorize(np.ascontiguousarray(column))
             return values.tolist(), codes
         if len(column) > SHORT_COLUMN and hasattr(column, "factorize"):
             codes, values = column.factorize(use_na_sentinel=False)

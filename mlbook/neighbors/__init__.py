@@ -4,7 +4,6 @@ from mlbook.neighbors._build import split_node
 from mlbook.neighbors._estimators import (
     KNeighborsClassifier,
     KNeighborsRegressor,
-    neighbor_weights,
     vote,
 )
 from mlbook.neighbors._kd_tree import KDTree, Node, SearchStep
@@ -16,7 +15,6 @@ __all__ = [
     "KNeighborsRegressor",
     "Node",
     "SearchStep",
-    "neighbor_weights",
     "offer",
     "search",
     "split_node",

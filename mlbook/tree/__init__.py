@@ -2,9 +2,9 @@
 
 from mlbook.tree._cart import DecisionTreeClassifier, DecisionTreeRegressor
 from mlbook.tree._export import describe_nodes, export_rules, export_text
-from mlbook.tree._grow import Grower, by_gain_ratio
 from mlbook.tree._impurity import entropy, gain_ratio, gini, information_gain
 from mlbook.tree._multiway import C45Classifier, ID3Classifier
+from mlbook.tree._plan import by_gain_ratio
 from mlbook.tree._prune import choose_leaves
 from mlbook.tree._splits import best_cut, sweep
 from mlbook.tree._structure import Tree
@@ -13,7 +13,6 @@ __all__ = [
     "C45Classifier",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
-    "Grower",
     "ID3Classifier",
     "Tree",
     "best_cut",

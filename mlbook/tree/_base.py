@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from mlbook._typing import Floats, Ints
 from mlbook._validation import Schema, as_labels, as_weights, check_real
-from mlbook.tree._grow import Grower, Plan
+from mlbook.tree._grow import Grower
+from mlbook.tree._plan import Plan
 from mlbook.tree._prune import optimal_subtree, weakest_links
 from mlbook.tree._ranks import rank_columns
 from mlbook.tree._structure import ALL_BRANCHES, LEAF, THRESHOLD, Tree

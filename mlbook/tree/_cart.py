@@ -20,7 +20,7 @@ from mlbook._validation import (
     weigh_classes,
 )
 from mlbook.tree._base import BaseTree, BaseTreeClassifier
-from mlbook.tree._grow import Plan
+from mlbook.tree._plan import Plan
 from mlbook.tree._structure import EQUALS
 
 

@@ -2,9 +2,6 @@
 
 import copy
 import heapq
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -24,6 +21,7 @@ from mlbook.tree._batch import (
     summarise_numbers,
 )
 from mlbook.tree._impurity import entropy_of_shares, error_of_shares, gini_of_shares
+from mlbook.tree._plan import Plan
 from mlbook.tree._ranks import Ranks
 from mlbook.tree._splits import (
     ENTROPY,
@@ -52,41 +50,12 @@ TIE = 1e-12
 # A batch scores at most this many (node, feature) pairs, and a task this many rows of features.
 MOST_PAIRS = 2**16
 TASK_WORK = 20_000_000
+# Merged entries pay only while they fit in the cache.
+MOST_CELLS = 2**14
 # The squares and fractions of a weight this far below the largest would underflow.
 NEGLIGIBLE = 1e-100
 # Sharing out gaps may multiply the rows in memory tenfold, or up to this many.
 MOST_PARTS = 20_000_000
-
-
-def by_gain(gain: Floats, split_entropy: Floats, tie: Floats) -> Ints:
-    """ID3's and CART's choice of feature. The arrays have a column for each node."""
-    return np.argmax(gain >= gain.max(axis=0) - tie, axis=0)
-
-
-def by_gain_ratio(gain: Floats, split_entropy: Floats, tie: Floats) -> Ints:
-    """C4.5's: the best gain ratio among the features of at least average gain."""
-    possible = gain > -np.inf
-    average = gain.sum(axis=0, where=possible) / np.maximum(possible.sum(axis=0), 1)
-    eligible = (gain >= average - tie) & (split_entropy > 0)
-    ratio = np.divide(gain, split_entropy, out=np.full_like(gain, -np.inf), where=eligible)
-    return by_gain(ratio, split_entropy, tie)
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How to grow a tree. The estimators' parameters, resolved against the data."""
-
-    criterion: str
-    choose: Callable[[Floats, Floats, Floats], Ints] = by_gain
-    share_gaps: bool = False
-    max_depth: float = math.inf
-    min_split: int = 2
-    min_leaf: int = 1
-    min_leaf_weight: float = 0.0
-    min_node_gain: float = 0.0  # fall in impurity
-    min_total_gain: float = 0.0  # fall in weight × impurity
-    max_leaves: int | None = None
-    max_features: int | None = None
 
 
 class Splits(NamedTuple):
@@ -207,8 +176,10 @@ class Grower:
         table = np.empty((candidates.shape[1], len(members), 4))
         largest, ends = int(sizes.max()), sizes.cumsum()
         work, n_slots = int(ends[-1]) * len(table), self.tree.value.shape[1]
-        n_threads = count_threads(None, 4 * work)
-        n_tasks = max(4 * n_threads - 3, 1 + work * (1 + n_slots // 20) // TASK_WORK)
+        n_threads = count_threads(None, 10 * (work + table.size))
+        n_tasks = max(
+            1 if n_threads == 1 else 6 * n_threads, 1 + work * (1 + n_slots // 20) // TASK_WORK
+        )
         cuts = [0, table.size // 4]
         if n_tasks > 1:  # equal shares of the rows, feature by feature
             feature, row = np.divmod(work * np.arange(1, n_tasks) // n_tasks, ends[-1])
@@ -280,7 +251,7 @@ def _scratch(n_entries: int, n_slots: int) -> Scratch:
     return Scratch(
         keys=np.empty(2 * n, np.int64),
         buckets=np.empty(2**RADIX_BITS, np.intp),
-        cells=np.empty((n // 2, 4)),
+        cells=np.empty((min(n // 2, MOST_CELLS), 4)),
         left=np.empty(n),
         right=np.empty(n),
         totals=np.empty(n_slots + 128)[:n_slots],

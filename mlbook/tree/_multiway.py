@@ -6,7 +6,7 @@ from sklearn.utils import Tags
 
 from mlbook._validation import Schema, check_integer, check_real
 from mlbook.tree._base import BaseTreeClassifier
-from mlbook.tree._grow import Plan, by_gain, by_gain_ratio
+from mlbook.tree._plan import Plan, by_gain, by_gain_ratio
 from mlbook.tree._structure import MULTIWAY
 
 

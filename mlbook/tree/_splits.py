@@ -6,6 +6,8 @@ its weight times its residual. Every criterion is then a *purity* of the totals 
 W, which is minus the cost W × impurity, apart from a term that no split changes:
 
     Gini and squared error: Σ S² / W     entropy: Σ S log2 S − W log2 W     error: max S
+
+Sorting and scoring share this file because a kernel may call only functions in its own.
 """
 
 import math
@@ -46,7 +48,7 @@ class Scratch(NamedTuple):
 
     keys: NDArray[np.int64]  # (2 n,)
     buckets: Ints  # (2 ** RADIX_BITS,)
-    cells: Floats  # (n // 2, 4): merged entries
+    cells: Floats  # (at most n // 2, 4): merged entries
     left: Floats  # (n,)
     right: Floats
     totals: Floats  # (n_slots,)
@@ -338,7 +340,7 @@ def score_splits(
         result[GAIN], result[CUT], result[GAP_BRANCH], result[SPLIT_ENTROPY] = -math.inf, 0, 1, 0
         here, items = rows[starts[m] : stops[m]], entries[starts[m] : stops[m]]
         n_cells = (data.gap_rank[j] + 1) * len(scratch.totals)
-        if 2 * n_cells <= len(here):
+        if n_cells <= min(len(here) // 2, len(scratch.cells)):
             start, n = 0, merge_entries(data.ranks[j], here, items, n_cells, scratch)
             items = scratch.cells
         else:
