@@ -6,7 +6,7 @@ from mlbook.tree._impurity import entropy, gain_ratio, gini, information_gain
 from mlbook.tree._multiway import C45Classifier, ID3Classifier
 from mlbook.tree._plan import by_gain_ratio
 from mlbook.tree._prune import choose_leaves
-from mlbook.tree._splits import best_cut, sweep
+from mlbook.tree._splits import add_entry, best_cut
 from mlbook.tree._structure import Tree
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "DecisionTreeRegressor",
     "ID3Classifier",
     "Tree",
+    "add_entry",
     "best_cut",
     "by_gain_ratio",
     "choose_leaves",
@@ -25,5 +26,4 @@ __all__ = [
     "gain_ratio",
     "gini",
     "information_gain",
-    "sweep",
 ]

@@ -2,13 +2,12 @@
 
 import copy
 import heapq
-from functools import cache
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import kernel
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook.tree._batch import (
@@ -20,6 +19,7 @@ from mlbook.tree._batch import (
     summarise_labels,
     summarise_numbers,
 )
+from mlbook.tree._choose import MOST_PAIRS, Chooser
 from mlbook.tree._impurity import entropy_of_shares, error_of_shares, gini_of_shares
 from mlbook.tree._plan import Plan
 from mlbook.tree._ranks import Ranks
@@ -27,14 +27,9 @@ from mlbook.tree._splits import (
     ENTROPY,
     ERROR,
     GAIN,
-    RADIX_BITS,
-    SPLIT_ENTROPY,
     SQUARES,
     TARGET,
     WEIGHT,
-    Rules,
-    Scratch,
-    score_splits,
 )
 from mlbook.tree._structure import LEAF, NO_FEATURE, THRESHOLD, Tree
 
@@ -47,11 +42,8 @@ CRITERIA = {
 }
 # Gains that differ by less than this share of a node's scale are tied, and the first one wins.
 TIE = 1e-12
-# A batch scores at most this many (node, feature) pairs, and a task this many rows of features.
-MOST_PAIRS = 2**16
-TASK_WORK = 20_000_000
-# Merged entries pay only while they fit in the cache.
-MOST_CELLS = 2**14
+# A batch of this many rows of features is cut into about N_SHARES groups of subtrees.
+WORTH_SHARING, N_SHARES = 500_000, 3
 # The squares and fractions of a weight this far below the largest would underflow.
 NEGLIGIBLE = 1e-100
 # Sharing out gaps may multiply the rows in memory tenfold, or up to this many.
@@ -70,6 +62,10 @@ class Splits(NamedTuple):
 class Grower:
     """Grows one tree on ranked data, which it does not change. Rows of weight 0 are left out."""
 
+    tree: Tree
+    n_nodes: int
+    flanks: NDArray[np.int32]
+
     def __init__(
         self,
         data: Ranks,
@@ -79,27 +75,70 @@ class Grower:
         plan: Plan,
         rng: np.random.RandomState,
     ) -> None:
-        self.data, self.y, self.weights, self.plan, self.rng = data, y, weights, plan, rng
+        self.data, self.y, self.weights, self.plan = data, y, weights, plan
         criterion, self.impurity = CRITERIA[plan.criterion]
-        # The slack keeps a sum of parts of rows from falling just short of a whole number.
-        least = plan.min_leaf - 1e-9, plan.min_leaf_weight
-        self.rules = Rules(criterion, *least, plan.share_gaps, _x_log_x())
-        self.tree, self.n_nodes = Tree.of_leaves(64, n_slots), 1
-        self.flanks = np.zeros((64, 2), np.int32)
-        self.all_features = np.arange(len(data.ranks))[None]
+        self.chooser = Chooser(data, plan, criterion, n_slots, rng)
+        self._start(1, n_slots)
 
     def grow(self, X: NDArray[Any], names: list[str]) -> Tree:
         """The tree, with its thresholds read from the data that was ranked."""
-        self.names, pending = names, [self._root()]
-        if self.plan.max_leaves is not None:
-            self._grow_best_first(pending.pop(), self.plan.max_leaves)
-        most_nodes = 1 + MOST_PAIRS // (self.plan.max_features or X.shape[1])
+        self.names = names
+        if self.plan.max_leaves is None:
+            run_all(self._grow_levels, [[self._root()]], n_threads=1)
+        else:
+            self._grow_best_first(self._root(), self.plan.max_leaves)
+        return self._finish(X)
+
+    def _grow_levels(self, pending: list[Batch]) -> Iterator[None]:
+        n_candidates = self.plan.max_features or len(self.data.ranks)
         while pending:
-            splits = self._find_splits(pending.pop())
+            batch = pending.pop()
+            is_large = (
+                self.chooser.n_jobs is None and len(batch.rows) * n_candidates >= WORTH_SHARING
+            )
+            if is_large and np.diff(batch.offsets).max() <= len(batch.rows) // N_SHARES:
+                self._grow_apart(batch)
+                continue
+            splits = self._find_splits(batch)
             if len(splits.members):
                 # Pieces bound the memory, even when gaps multiply the rows.
-                pending += self._divide(splits).pieces(most_nodes, len(self.y))
-        return self._finish(X)
+                pending += self._divide(splits).pieces(1 + MOST_PAIRS // n_candidates, len(self.y))
+            yield
+
+    def _grow_apart(self, batch: Batch) -> None:
+        """Give each thread whole subtrees, so that none waits for another at every level.
+
+        The shares do not depend on the number of threads, so neither does the tree.
+        """
+        shares = list(batch.pieces(len(batch.offsets), len(batch.rows) // N_SHARES))
+        shares.sort(key=lambda share: -len(share.rows))
+        growers = [copy.copy(self) for _ in shares]
+        for grower, share in zip(growers, shares, strict=True):
+            grower._start(len(share.offsets) - 1, self.tree.value.shape[1])
+            grower.chooser = self.chooser.for_one_thread()
+        run_all(
+            lambda i: growers[i]._grow_levels([shares[i]._replace(first_node=0)]),
+            range(len(shares)),
+            count_threads(None, np.inf),
+        )
+        for share in shares:
+            self._graft(growers.pop(0), share.first_node, len(share.offsets) - 1)
+
+    def _graft(self, other: "Grower", first_root: int, n_roots: int) -> None:
+        """Put another grower's first nodes in place of some of ours, and its others at the end."""
+        roots, shift = slice(first_root, first_root + n_roots), self.n_nodes - n_roots
+        other.tree.category[:n_roots] = self.tree.category[roots]
+        other.tree.first_child[other.tree.kind != LEAF] += shift
+        self._resize(shift + other.n_nodes)
+        for ours, theirs in zip(
+            (*self.tree, self.flanks), (*other.tree, other.flanks), strict=True
+        ):
+            ours[roots], ours[self.n_nodes :] = theirs[:n_roots], theirs[n_roots : other.n_nodes]
+        self.n_nodes = shift + other.n_nodes
+
+    def _start(self, n_roots: int, n_slots: int) -> None:
+        self.tree, self.n_nodes = Tree.of_leaves(n_roots + 64, n_slots), n_roots
+        self.flanks = np.zeros((n_roots + 64, 2), np.int32)
 
     def _root(self) -> Batch:
         rows = np.flatnonzero(self.weights > NEGLIGIBLE * self.weights.max()).astype(np.uint32)
@@ -132,66 +171,16 @@ class Grower:
         if not (wanted and len(members) and batch.depth < plan.max_depth):
             return Splits(batch, members[:0], members[:0], np.empty((0, 4)))
         ties = TIE * scales[members]
-        features, results = self._choose_features(batch, members, ties)
+        features, results = self.chooser.choose(batch, members, ties)
 
         weights = self.tree.weighted_n_node_samples[batch.first_node + members]
         needed = np.maximum(plan.min_total_gain, plan.min_node_gain * weights) - ties
         if (
-            self.rules.criterion == ERROR
+            self.chooser.rules.criterion == ERROR
         ):  # it is flat almost everywhere, so a gain of 0 is no guide
             needed = np.maximum(needed, ties)
         worthy = results[:, GAIN] >= needed
         return Splits(batch, members[worthy], features[worthy], results[worthy])
-
-    def _choose_features(self, batch: Batch, members: Ints, ties: Floats) -> tuple[Ints, Floats]:
-        candidates = self._draw_candidates(len(members))
-        table = self._score(batch, members, ties, candidates)
-        chosen = self.plan.choose(table[..., GAIN], table[..., SPLIT_ENTROPY], ties)
-        every = np.arange(len(members))
-        if candidates is self.all_features:
-            return chosen, table[chosen, every]
-        features, results = candidates[every, chosen], table[chosen, every]
-        # Where no drawn feature can split a node, draw one of those that can.
-        (stuck,) = np.nonzero(results[:, GAIN] == -np.inf)
-        step = 1 + MOST_PAIRS // len(self.data.ranks)
-        for some in (stuck[i : i + step] for i in range(0, len(stuck), step)):
-            table = self._score(batch, members[some], ties[some], self.all_features)
-            lots = (1 + self.rng.random_sample(table.shape[:2])) * (table[..., GAIN] > -np.inf)
-            features[some] = lots.argmax(axis=0)
-            results[some] = table[features[some], np.arange(len(some))]
-        return features, results
-
-    def _draw_candidates(self, n_nodes: int) -> Ints:
-        if self.plan.max_features in (None, len(self.data.ranks)):
-            return self.all_features
-        lots = self.rng.random_sample((n_nodes, self.plan.max_features))
-        candidates = np.empty(lots.shape, np.intp)
-        draw_features(lots, self.all_features[0].copy(), candidates)
-        return candidates
-
-    def _score(self, batch: Batch, members: Ints, ties: Floats, candidates: Ints) -> Floats:
-        """The best split on each candidate feature of each member: (n_candidates, n_members, 4)."""
-        starts, stops = batch.offsets[members], batch.offsets[members + 1]
-        sizes = stops - starts
-        table = np.empty((candidates.shape[1], len(members), 4))
-        largest, ends = int(sizes.max()), sizes.cumsum()
-        work, n_slots = int(ends[-1]) * len(table), self.tree.value.shape[1]
-        n_threads = count_threads(None, 10 * (work + table.size))
-        n_tasks = max(
-            1 if n_threads == 1 else 6 * n_threads, 1 + work * (1 + n_slots // 20) // TASK_WORK
-        )
-        cuts = [0, table.size // 4]
-        if n_tasks > 1:  # equal shares of the rows, feature by feature
-            feature, row = np.divmod(work * np.arange(1, n_tasks) // n_tasks, ends[-1])
-            cuts[1:1] = (feature * len(members) + ends.searchsorted(row)).tolist()
-
-        def score(task: int) -> None:
-            scratch = _scratch(largest, n_slots)
-            nodes = starts, stops, ties, candidates, cuts[task], cuts[task + 1]
-            score_splits(self.data, batch.rows, batch.entries, *nodes, self.rules, scratch, table)
-
-        run_all(score, range(n_tasks), n_threads)
-        return table
 
     def _divide(self, splits: Splits) -> Batch:
         """Make the splits, and return the children."""
@@ -244,32 +233,3 @@ class Grower:
         tree.threshold[nodes] = np.where(between, middle, low)
         tree.margin[nodes] = tree.threshold[nodes] - low
         return tree
-
-
-def _scratch(n_entries: int, n_slots: int) -> Scratch:
-    n = n_entries + 128  # NumPy packs small arrays together, and threads would share cache lines
-    return Scratch(
-        keys=np.empty(2 * n, np.int64),
-        buckets=np.empty(2**RADIX_BITS, np.intp),
-        cells=np.empty((min(n // 2, MOST_CELLS), 4)),
-        left=np.empty(n),
-        right=np.empty(n),
-        totals=np.empty(n_slots + 128)[:n_slots],
-        others=np.empty(n_slots + 128)[:n_slots],
-    )
-
-
-@cache
-def _x_log_x() -> Floats:
-    x = np.arange(2.0**16)
-    return x * np.log2(np.maximum(x, 1))
-
-
-@kernel
-def draw_features(lots: Floats, deck: Ints, candidates: Ints) -> None:
-    """For each node, shuffle just the top of the deck and deal it."""
-    for m in range(len(lots)):
-        for s in range(lots.shape[1]):
-            pick = s + int(lots[m, s] * (len(deck) - s))
-            deck[s], deck[pick] = deck[pick], deck[s]
-            candidates[m, s] = deck[s]

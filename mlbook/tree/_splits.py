@@ -49,8 +49,7 @@ class Scratch(NamedTuple):
     keys: NDArray[np.int64]  # (2 n,)
     buckets: Ints  # (2 ** RADIX_BITS,)
     cells: Floats  # (at most n // 2, 4): merged entries
-    left: Floats  # (n,)
-    right: Floats
+    right: Floats  # (n,)
     totals: Floats  # (n_slots,)
     others: Floats
 
@@ -90,25 +89,29 @@ def is_allowed(count: float, weight: float, rules: Rules) -> bool:
     return (count >= rules.min_count) & (weight >= rules.min_weight)
 
 
+class Side(NamedTuple):
+    """The running sums of the entries on one side of a cut."""
+
+    terms: float
+    weight: float
+    n_rows: float
+
+
 @subroutine
-def sweep(
-    keys: Ints, step: int, entries: Floats, rules: Rules, totals: Floats, out: Floats
-) -> float:
-    """Add the entries one by one, forwards or backwards, and note the purity after each."""
-    for c in range(len(totals)):
-        totals[c] = 0.0
-    terms = weight = count = 0.0
-    i = 0 if step > 0 else len(keys) - 1
-    for _ in range(len(keys)):
-        e = keys[i] & POSITION
-        c = slot_of(entries[e, TARGET], len(totals))
-        before = totals[c]
-        totals[c] = after = before + entries[e, AMOUNT]
-        terms = update(terms, before, after, rules)
-        weight, count = weight + entries[e, WEIGHT], count + entries[e, COUNT]
-        out[i] = purity(terms, weight, rules) if is_allowed(count, weight, rules) else -math.inf
-        i += step
-    return purity(terms, weight, rules)
+def add_entry(side: Side, totals: Floats, entries: Floats, key: int, rules: Rules) -> Side:
+    """Move one entry to this side. Only one of its totals changes."""
+    e = key & POSITION
+    c = slot_of(entries[e, TARGET], len(totals))
+    before = totals[c]
+    totals[c] = after = before + entries[e, AMOUNT]
+    terms = update(side.terms, before, after, rules)
+    return Side(terms, side.weight + entries[e, WEIGHT], side.n_rows + entries[e, COUNT])
+
+
+@subroutine
+def score(side: Side, rules: Rules) -> float:
+    allowed = is_allowed(side.n_rows, side.weight, rules)
+    return purity(side.terms, side.weight, rules) if allowed else -math.inf
 
 
 @subroutine
@@ -116,16 +119,20 @@ def best_cut(
     keys: Ints, entries: Floats, rules: Rules, scratch: Scratch, tie: float
 ) -> tuple[float, int]:
     """The greatest gain of a cut in the ordered entries, and the last position on its left."""
-    left, right = scratch.left, scratch.right
-    # Two sweeps, because "whole minus left" would lose light rows in the rounding of heavy ones.
-    whole = sweep(keys, +1, entries, rules, scratch.totals, left)
-    sweep(keys, -1, entries, rules, scratch.totals, right)
+    left = right = Side(0.0, 0.0, 0.0)
+    for c in range(len(scratch.totals)):
+        scratch.totals[c] = scratch.others[c] = 0.0
+    # A sweep of its own, as "whole minus left" would lose light rows in the rounding of heavy ones.
+    for i in range(len(keys)):
+        right = add_entry(right, scratch.others, entries, keys[len(keys) - 1 - i], rules)
+        scratch.right[i] = score(right, rules)
     best, position = -math.inf, 0
     for i in range(len(keys) - 1):
-        gain = left[i] + right[i + 1] - whole
-        if gain > best + tie and keys[i] >> SHIFT != keys[i + 1] >> SHIFT:
-            best, position = gain, i
-    return best, position
+        left = add_entry(left, scratch.totals, entries, keys[i], rules)
+        both = score(left, rules) + scratch.right[len(keys) - 2 - i]
+        if both > best + tie and keys[i] >> SHIFT != keys[i + 1] >> SHIFT:
+            best, position = both, i
+    return best - purity(right.terms, right.weight, rules), position
 
 
 @subroutine

@@ -21,6 +21,7 @@ from mlbook.tree import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
     ID3Classifier,
+    _choose,
     _grow,
     export_text,
     gain_ratio,
@@ -229,12 +230,34 @@ def test_drawn_features_are_uniform_seeded_and_never_leave_a_node_stuck():
 
 
 @pytest.mark.parametrize("model", [C45Classifier, DecisionTreeClassifier])
-def test_batches_and_threads_change_nothing(model, monkeypatch):
+@pytest.mark.parametrize("worth_sharing", [1000, np.inf])
+def test_batches_and_threads_change_nothing(model, worth_sharing, monkeypatch):
     X, y = datasets.load("credit")
-    expected = export_text(model().fit(X, y), max_depth=None)
+    expected = outlines(model().fit(X, y))
+    monkeypatch.setattr(_grow, "WORTH_SHARING", worth_sharing)
     monkeypatch.setattr(_grow, "MOST_PAIRS", 200)
-    monkeypatch.setattr(_grow, "count_threads", lambda *_: 3)
-    assert export_text(model().fit(X, y), max_depth=None) == expected
+    for module in (_grow, _choose):
+        monkeypatch.setattr(module, "count_threads", lambda *_: 3)
+    assert outlines(model().fit(X, y)) == expected
+
+
+def outlines(model):
+    pruned = model.prune(3)
+    importances = pruned.feature_importances_.round(9).tolist()
+    return export_text(model, max_depth=None), (export_text(pruned, max_depth=None), importances)
+
+
+def test_a_seed_gives_the_same_tree_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(_grow, "WORTH_SHARING", 1000)
+    found = []
+    for n_threads in (1, 3):
+        monkeypatch.setattr(_grow, "count_threads", lambda *_, n=n_threads: n)
+        found.append(
+            outlines(
+                DecisionTreeClassifier(max_features=3, random_state=0).fit(*datasets.load("credit"))
+            )
+        )
+    assert found[0] == found[1]
 
 
 ALL_PATHS = """
