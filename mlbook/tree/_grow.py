@@ -130,9 +130,7 @@ class Grower:
         other.tree.category[:n_roots] = self.tree.category[roots]
         other.tree.first_child[other.tree.kind != LEAF] += shift
         self._resize(shift + other.n_nodes)
-        for ours, theirs in zip(
-            (*self.tree, self.flanks), (*other.tree, other.flanks), strict=True
-        ):
+        for ours, theirs in zip(self._arrays(), other._arrays(), strict=True):
             ours[roots], ours[self.n_nodes :] = theirs[:n_roots], theirs[n_roots : other.n_nodes]
         self.n_nodes = shift + other.n_nodes
 
@@ -213,8 +211,11 @@ class Grower:
         deal_rows(batch, splits.members, self.tree, children, out)
         return out
 
+    def _arrays(self) -> list[NDArray[Any]]:
+        return [*self.tree, self.flanks]
+
     def _resize(self, n_nodes: int) -> None:
-        for array in (*self.tree, self.flanks):  # in place; no view of them outlives a step
+        for array in self._arrays():  # in place; no view of them outlives a step
             array.resize((n_nodes, *array.shape[1:]), refcheck=False)
 
     def _finish(self, X: NDArray[Any]) -> Tree:
