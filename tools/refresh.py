@@ -30,7 +30,7 @@ def refresh(path: Path) -> None:
     """The newer half of the pair wins. A chapter that fails keeps its old outputs."""
     text, stored = path.with_suffix(".md"), path.with_suffix(".ipynb")
     newer = max((half for half in (text, stored) if half.exists()), key=lambda p: p.stat().st_mtime)
-    notebook = formatted(jupytext.read(newer))
+    notebook = formatted(jupytext.read(newer, fmt="md:myst" if newer == text else None))
     NotebookClient(notebook, kernel_name="python3", timeout=300, coalesce_streams=True).execute()
     tidy(notebook)
     # The text goes last: JupyterLab will not open a notebook that is newer than its text.

@@ -13,7 +13,10 @@ from tools.refresh import refresh
 
 CHAPTER = """\
 ---
-jupytext: {text_representation: {format_name: myst}}
+jupytext:
+  text_representation:
+    extension: .md
+    format_name: myst
 kernelspec: {display_name: Python 3, language: python, name: python3}
 ---
 

@@ -66,7 +66,10 @@ def test_a_chapter_runs_in_jupyterlab(browser, lab, tmp_path):
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
 
         expect(page.get_by_text("box_distance: wrong for this input")).to_be_visible()
-        expect(page.get_by_text("box_distance: right on all")).to_be_hidden()  # a solution
+        expect(page.get_by_text("box_distance: right on all")).to_be_visible()
+        # Running a cell opens its output, but a solution's code must stay folded.
+        expect(page.get_by_text("np.maximum(lower - x")).to_be_hidden()
+        expect(page.get_by_text("np.maximum(inside.min(axis=0) - x")).to_be_visible()
         expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
         assert_slider_works(page.locator(".mlbook-slider"))
         prose = "".join(page.locator(".jp-MarkdownCell .myst").all_inner_texts())
