@@ -1,50 +1,53 @@
 """Run the workloads and print the results. Exit with 1 if an answer differs from the peer's."""
 
 import argparse
-from pathlib import Path
 
-from benchmarks import report
+from benchmarks import families, page, report
 from benchmarks.measure import N_RUNS, first_call, measure
-from benchmarks.workloads import FIRST_CALLS, WORKLOADS
-
-PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-MARKER = "% The rest of this page is written by: python -m benchmarks --write\n"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", help="run the rows that hold this text")
+    parser.add_argument("families", nargs="*", help=f"some of {', '.join(families.NAMES)}")
+    parser.add_argument("-k", default="", metavar="TEXT", help="run the rows that hold this text")
     parser.add_argument("--runs", type=int, default=N_RUNS, help="timed runs of each side")
     parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
     args = parser.parse_args()
-    chosen = [w for w in WORKLOADS if args.filter in f"{w.task} {w.description}"]
-    first_calls = [call for call in FIRST_CALLS if args.filter in call[1]]
-    if not (chosen or first_calls):
-        parser.error(f"no workload holds {args.filter!r}")
-    if args.write and args.filter:
-        parser.error("--write needs a full run")
+    if unknown := sorted(set(args.families) - set(families.NAMES)):
+        parser.error(f"there is no family {unknown[0]!r}; use -k to choose rows by their text")
+    if args.write and args.k:
+        parser.error("--write needs whole families")
 
-    lines = []
+    agreements = []
+    for name in args.families or families.NAMES:
+        section, agreed = run_family(name, args.k, args.runs)
+        agreements += agreed
+        if args.write:
+            page.update(name, section)
+    return 0 if all(agreements) else 1
 
-    def emit(text: str) -> None:
-        lines.append(text)
-        print(text, flush=True)
 
-    emit(f"\n## Results\n\n{report.machine()}\n\n{report.table_head(report.RESULT_COLUMNS)}")
-    results = []
-    for workload in chosen:
-        results.append(measure(workload, args.runs))
-        emit(report.result_row(results[-1]))
-    emit(f"\n## Summary\n\n{report.summary(results)}\n\n## Starting up\n")
-    emit(report.table_head(["model", "import", "first call ever", "first call, later processes"]))
-    for module, model, shape, note in first_calls:
-        seconds = (f"{s:.1f} s" for s in first_call(module, model, shape))
-        emit(report.table_row([f"`{model}` {note}".strip(), *seconds]))
+def run_family(name: str, text: str, n_runs: int) -> tuple[str, list[bool]]:
+    """Print a family's tables row by row. Return them, and whether each row's answers agreed."""
+    family, lines, agreements = families.load(name), [], []
 
-    if args.write:
-        method = PAGE.read_text(encoding="utf-8").partition(MARKER)[0]
-        PAGE.write_text(method + MARKER + "\n".join(lines) + "\n", encoding="utf-8")
-    return 0 if all(result.agree for result in results) else 1
+    def emit(line: str) -> None:
+        lines.append(line)
+        print(line, flush=True)
+
+    if chosen := [w for w in family.WORKLOADS if text in f"{w.task} {w.description}"]:
+        emit(f"{report.machine()}\n\n{report.table_head(report.RESULT_COLUMNS)}")
+        for workload in chosen:
+            result = measure(workload, n_runs)
+            agreements.append(result.agree)
+            emit(report.result_row(result))
+        print(f"\n{report.summary(lines)}")
+    if first_calls := [call for call in family.FIRST_CALLS if text in call[1]]:
+        emit("\n" + report.table_head(report.FIRST_CALL_COLUMNS))
+        for module, model, shape, note in first_calls:
+            seconds = (f"{s:.1f} s" for s in first_call(module, model, shape))
+            emit(report.table_row([f"`{model}` {note}".strip(), *seconds]))
+    return "\n".join(lines), agreements
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ from threadpoolctl import threadpool_info
 from benchmarks.measure import Result
 
 RESULT_COLUMNS = ["task", "data", "peer", "ours", "peer's", "speed-up", "memory, MB", "check"]
+FIRST_CALL_COLUMNS = ["model", "import", "first call ever", "first call, later processes"]
+SMALL = " (small)"
 
 
 def table_row(cells: Iterable[object]) -> str:
@@ -26,25 +28,27 @@ def result_row(result: Result) -> str:
     return table_row(
         [
             result.workload.task,
-            result.workload.description + (" (small)" if result.workload.small else ""),
+            result.workload.description + (SMALL if result.workload.small else ""),
             result.peer_name,
             _duration(result.our_seconds),
             _duration(result.peer_seconds),
-            f"**{result.ratio:.1f}×**",
+            f"**{result.ratio:.{1 if result.ratio >= 1 else 2}f}×**",
             f"{result.our_bytes / 1e6:.1f} / {result.peer_bytes / 1e6:.1f}",
             "same" if result.agree else "**DIFFERENT**",
         ]
     )
 
 
-def summary(results: Sequence[Result]) -> str:
-    """Geometric means over the medium and large workloads."""
-    groups: dict[tuple[str, str], list[float]] = {}
-    counted = [result for result in results if not result.workload.small]
-    for result in counted:
-        groups.setdefault((result.workload.task, result.peer_name), []).append(result.ratio)
-    for result in counted:
-        groups.setdefault(("all", result.peer_name), []).append(result.ratio)
+def summary(lines: Iterable[str]) -> str:
+    """Geometric means over the medium and large workloads among these lines of Markdown."""
+    by_task: dict[tuple[str, str], list[float]] = {}
+    by_peer: dict[tuple[str, str], list[float]] = {}
+    for line in lines:
+        if "×** |" in line and SMALL not in line:
+            task, _, peer, _, _, speed_up, *_ = line.strip("| ").split(" | ")
+            for groups, key in ((by_task, (task, peer)), (by_peer, ("**all**", peer))):
+                groups.setdefault(key, []).append(float(speed_up.strip("*×")))
+    groups = by_peer | by_task
     rows = [
         table_row([*key, len(x), f"**{statistics.geometric_mean(x):.1f}×**", f"{min(x):.1f}×"])
         for key, x in groups.items()

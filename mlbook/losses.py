@@ -11,7 +11,9 @@ loss            L(y, f)                 y and f
 ``exponential`` exp(−y f)               likewise
 =============== ======================= ==================================
 
-All work element by element. At a kink the gradient is 0, which is one of the subgradients.
+`cross_entropy` is the log loss for any number of classes. It takes a row of y and of f for each
+example. The others work element by element.
+At a kink the gradient is 0, which is one of the subgradients.
 
 >>> squared([3, 5], [1, 6]).tolist(), squared.gradient([3, 5], [1, 6]).tolist()
 ([4.0, 1.0], [-4.0, 2.0])
@@ -28,7 +30,17 @@ from scipy.special import expit
 from mlbook._typing import Floats
 from mlbook._validation import as_floats, as_label_array, as_weights, distinct_labels, has_gaps
 
-__all__ = ["Loss", "absolute", "exponential", "hinge", "log", "squared", "zero_one"]
+__all__ = [
+    "Loss",
+    "absolute",
+    "cross_entropy",
+    "exponential",
+    "hinge",
+    "log",
+    "softmax",
+    "squared",
+    "zero_one",
+]
 
 
 class Loss(ABC):
@@ -167,9 +179,54 @@ class ExponentialLoss(MarginLoss):
         return np.exp(-y * f)
 
 
+def softmax(scores: Any) -> Floats:
+    """Each row of scores as probabilities: exp(f_c) / Σ exp(f).
+
+    >>> softmax([[1000, 1000, -1000]]).tolist()
+    [[0.5, 0.5, 0.0]]
+    """
+    exponentials = np.exp(_below_largest(np.asarray(scores)))
+    exponentials /= np.einsum("...c->...", exponentials)[..., None]
+    return exponentials
+
+
+def _below_largest(scores: Floats) -> Floats:
+    """Now the largest exponential is 1, so their sum can neither overflow nor vanish."""
+    # NumPy reduces short rows slowly, so the classes go first.
+    return scores - np.ascontiguousarray(scores.T).max(axis=0).T[..., None]
+
+
+class CrossEntropyLoss(Loss):
+    """−Σ y_c ln softmax(f)_c, where a row of y is one-hot or holds probabilities.
+
+    `hessian` gives the diagonal of the matrix of second derivatives.
+    """
+
+    def _value(self, y: Floats, f: Floats) -> Floats:
+        f = _below_largest(f)
+        return np.log(np.einsum("...c->...", np.exp(f))) - np.einsum("...c,...c->...", y, f)
+
+    def _gradient(self, y: Floats, f: Floats) -> Floats:
+        return softmax(f) - y
+
+    def _hessian(self, y: Floats, f: Floats) -> Floats:
+        p = softmax(f)
+        return p * (1 - p)
+
+    def _convert(self, y: Any, f: Any) -> tuple[Any, Any]:
+        y, f = super()._convert(y, f)
+        if not (y.ndim and f.ndim and np.all(y >= 0) and np.allclose(y.sum(axis=-1), 1)):
+            raise ValueError(
+                "This loss needs a column for each class, and rows of y that sum to 1. "
+                "For labels 0 to K − 1, pass numpy.eye(K)[y]."
+            )
+        return y, f
+
+
 zero_one = ZeroOneLoss()
 squared = SquaredLoss()
 absolute = AbsoluteLoss()
 log = LogLoss()
 hinge = HingeLoss()
 exponential = ExponentialLoss()
+cross_entropy = CrossEntropyLoss()

@@ -2,17 +2,25 @@
 
 import pytest
 
-from benchmarks import neighbors, report
+from benchmarks import families, page, report
 from benchmarks.data import gaussian
+from benchmarks.families import neighbors
 from benchmarks.measure import Result, Workload, measure
-from benchmarks.workloads import WORKLOADS
 
-CONTESTS = list(dict.fromkeys(workload.contest.func for workload in WORKLOADS))
+TRIAL = gaussian(600, 6, 900, classes=5)
+CONTESTS = {
+    f"{name}.{workload.contest.func.__name__}": (
+        workload.contest.func,
+        getattr(families.load(name), "TRIAL", TRIAL),
+    )
+    for name in families.NAMES
+    for workload in families.load(name).WORKLOADS
+}
 
 
-@pytest.mark.parametrize("contest", CONTESTS)
-def test_a_contest_accepts_the_peers_answer_and_rejects_a_wrong_one(contest):
-    data = gaussian(600, 6, 900, classes=5).load()
+@pytest.mark.parametrize(("contest", "trial"), CONTESTS.values(), ids=CONTESTS)
+def test_a_contest_accepts_the_peers_answer_and_rejects_a_wrong_one(contest, trial):
+    data = trial.load()
     fair, other = contest(data), contest(data._replace(X=data.X[::-1] * 2))
     assert fair.agree(fair.ours(), fair.peer())
     assert not fair.agree(other.ours(), fair.peer())
@@ -26,10 +34,22 @@ def test_a_disagreement_is_reported():
     assert report.result_row(result).endswith("| **DIFFERENT** |")
 
 
-def test_the_mean_is_geometric_and_leaves_out_small_workloads():
-    def result(ratio, small):
-        workload = Workload("task", neighbors.brute, gaussian(1, 1), small)
-        return Result(workload, "peer", 1.0, ratio, 0, 0, True)
+def row(ratio, small=False):
+    workload = Workload("task", neighbors.brute, gaussian(1, 1), small)
+    return report.result_row(Result(workload, "peer", 1.0, ratio, 0, 0, True))
 
-    table = report.summary([result(2, False), result(8, False), result(0.1, True)])
-    assert "| all | peer | 2 | **4.0×** | 2.0× |" in table
+
+def test_the_mean_is_geometric_and_leaves_out_small_workloads():
+    table = report.summary([row(2), row(8), row(0.1, small=True)])
+    assert "| **all** | peer | 2 | **4.0×** | 2.0× |" in table
+
+
+def test_writing_a_family_replaces_its_rows_and_keeps_the_rest(tmp_path):
+    path = tmp_path / "page.md"
+    path.write_text(f"The method.\n\n{page.MARKER}", encoding="utf-8")
+    for family, ratio in [("a", 5), ("b", 9), ("a", 1)]:
+        page.update(family, row(ratio), path)
+    text = path.read_text(encoding="utf-8")
+    assert text.startswith("The method.")
+    assert "| **all** | peer | 2 | **3.0×** | 1.0× |" in text
+    assert row(5) not in text

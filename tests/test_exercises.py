@@ -1,13 +1,15 @@
 """Each checker accepts the solution printed in the book, and rejects plausible mistakes."""
 
 import ast
+from importlib import import_module
+from pkgutil import iter_modules
 
 import jupytext
 import numpy as np
 import pytest
 
 from mlbook.exercises import EXERCISES, check
-from mlbook.tree import entropy, information_gain
+from tests import mistakes
 from tests.book.checks import CHAPTERS
 
 
@@ -25,67 +27,10 @@ def book_solution(name):
     pytest.fail(f"No chapter defines {name}_solution.")
 
 
-def knn_with(weigh, last_wins=False):
-    def predict(X, y, x, k):
-        r = np.linalg.norm(X - x, axis=1)
-        nearest = np.lexsort((np.arange(len(r)) * (-1 if last_wins else 1), r))[:k]
-        return np.average(y[nearest], weights=weigh(r[nearest]))
-
-    return predict
-
-
-def inverse(r):
-    return r == 0 if r.min() == 0 else 1 / r
-
-
-def midpoints(x):
-    return (np.unique(x)[1:] + np.unique(x)[:-1]) / 2
-
-
-def squared_error(x, y, b):
-    return sum(len(side) * side.var() for side in (y[x <= b], y[x > b]))
-
-
 MISTAKES = {
-    "bayes_decision": [
-        lambda posterior, cost: posterior.argmax(axis=1),
-        lambda posterior, cost: (posterior @ cost.T).argmin(axis=1),
-    ],
-    "auc": [
-        lambda y, s: np.mean(s[y == 1][:, None] > s[y == -1]),
-        lambda y, s: np.mean(s[y == 1][:, None] >= s[y == -1]),
-    ],
-    "lp_distance": [
-        lambda a, b, p: np.sum(abs(a - b) ** p) ** (1 / p),
-        lambda a, b, p: abs(np.max(a - b)) if p == np.inf else np.linalg.norm(a - b, p),
-    ],
-    "weighted_knn": [
-        knn_with(np.ones_like),
-        knn_with(lambda r: inverse(r**2)),
-        knn_with(lambda r: 1 / (r + 1e-3)),
-        knn_with(inverse, last_wins=True),
-    ],
-    "information_gain": [
-        lambda x, y: information_gain(x, y) * np.log(2),
-        lambda x, y: entropy(y) - np.mean([entropy(y[x == a]) for a in set(x)]),
-    ],
-    "best_threshold": [
-        lambda x, y: min(midpoints(x), key=lambda b: y[x <= b].var() + y[x > b].var()),
-        lambda x, y: x[x <= min(midpoints(x), key=lambda b: squared_error(x, y, b))].max(),
-    ],
-    "word_probabilities": [
-        lambda counts, lam: (counts + lam) / (counts.sum() + lam * len(counts)),
-        lambda counts, lam: (counts.sum(0) + lam) / (counts.sum() + lam),
-        lambda counts, lam: ((counts > 0).sum(0) + lam) / (counts.sum() + lam * counts.shape[1]),
-    ],
-    "posterior": [
-        lambda s: np.exp(s) / (np.exp(s).sum(axis=1, keepdims=True) + 1e-300),
-        lambda s: np.exp(s - s.max()) / (np.exp(s - s.max()).sum(axis=1, keepdims=True) + 1e-300),
-    ],
-    "box_distance": [
-        lambda x, lower, upper: np.linalg.norm(np.minimum(abs(x - lower), abs(x - upper))),
-        lambda x, lower, upper: np.linalg.norm(np.maximum(x - upper, 0)),
-    ],
+    name: functions
+    for module in iter_modules(mistakes.__path__)
+    for name, functions in import_module(f"tests.mistakes.{module.name}").MISTAKES.items()
 }
 
 

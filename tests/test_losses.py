@@ -68,6 +68,20 @@ def test_log_loss_keeps_its_digits_at_extreme_scores():
     assert_array_equal(losses.log([1, -1], logit([1.0, 1.0])), [0, np.inf])
 
 
+def test_cross_entropy_equals_scikit_learns_and_has_its_derivatives():
+    rng = np.random.default_rng(0)
+    labels, f, loss = rng.integers(3, size=20), rng.normal(size=(20, 3)), losses.cross_entropy
+    y, p = np.eye(3)[labels], np.exp(f) / np.exp(f).sum(axis=1, keepdims=True)
+    assert_allclose(losses.softmax(f + 1000), p, rtol=1e-11)
+    assert_allclose(loss.risk(y, f - 1000), metrics.log_loss(labels, p), rtol=1e-11)
+    for c, h in enumerate(1e-5 * np.eye(3)):
+        assert_allclose(loss.gradient(y, f)[:, c], (loss(y, f + h) - loss(y, f - h)) / 2e-5, 1e-6)
+        slope = (loss.gradient(y, f + h) - loss.gradient(y, f - h)) / 2e-5
+        assert_allclose(loss.hessian(y, f)[:, c], slope[:, c], rtol=1e-6)
+    with pytest.raises(ValueError, match="column for each class"):
+        loss(labels, f)
+
+
 def test_a_row_of_weight_zero_does_not_count():
     assert losses.log.risk([1, 1], [0, -np.inf], [1, 0]) == pytest.approx(math.log(2))
 

@@ -12,14 +12,22 @@
 """
 
 from collections.abc import Callable
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
-from mlbook.exercises import _knn, _learning, _naive_bayes, _trees
 from mlbook.exercises._checker import Verdict, judge
 
 __all__ = ["EXERCISES", "Verdict", "check"]
 
-EXERCISES = _learning.EXERCISES | _knn.EXERCISES | _trees.EXERCISES | _naive_bayes.EXERCISES
+# Each chapter has a module of its own.
+EXERCISES = {
+    name: exercise
+    for module in iter_modules(__path__)
+    for name, exercise in vars(import_module(f"{__name__}.{module.name}"))
+    .get("EXERCISES", {})
+    .items()
+}
 
 
 def check(name: str, function: Callable[..., Any]) -> Verdict:

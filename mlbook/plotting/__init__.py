@@ -4,7 +4,7 @@ from mlbook._extras import book_extra
 
 with book_extra():
     from mlbook.plotting._classes import decision_regions, scatter_classes
-    from mlbook.plotting._display import show, slider, source
+    from mlbook.plotting._display import record, show, slider, source
     from mlbook.plotting._style import COLORS, GREY, MARKERS, plain_text, use_style
     from mlbook.plotting._tree import plot_tree
 
@@ -15,6 +15,7 @@ __all__ = [
     "decision_regions",
     "plain_text",
     "plot_tree",
+    "record",
     "scatter_classes",
     "show",
     "slider",

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
+from matplotlib.legend import Legend
+from matplotlib.transforms import ScaledTranslation
 
 from mlbook._typing import Floats
 from mlbook._validation import as_labels, as_numbers, column_labels
@@ -47,9 +49,7 @@ def scatter_classes(
     ]
     if legend:
         # Set afterwards, because matplotlib drops a label that starts with an underscore.
-        for text, label in zip(
-            ax.legend(handles, ["class"] * len(handles)).get_texts(), present, strict=True
-        ):
+        for text, label in zip(_legend_above(ax, handles).get_texts(), present, strict=True):
             text.set(text=str(label), **plain_text())
     if names := column_labels(X):
         ax.set_xlabel(str(names[0]), **plain_text())
@@ -84,6 +84,21 @@ def decision_regions(
     image = shades[codes].reshape(resolution, resolution, 4)
     ax.imshow(image, extent=extent, origin="lower", aspect="auto", interpolation="nearest")
     return ax
+
+
+def _legend_above(ax: Axes, handles: list[Any]) -> Legend:
+    """There it hides no point. It clears a title of one line, if the axes have one by now."""
+    lift = ScaledTranslation(0, 0.25 * bool(ax.get_title()), ax.figure.dpi_scale_trans)
+    return ax.legend(
+        handles,
+        ["class"] * len(handles),
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        bbox_transform=ax.transAxes + lift,
+        ncols=min(len(handles), 5),
+        frameon=False,
+        borderaxespad=0,
+    )
 
 
 def _two_columns(X: Any) -> Floats:

@@ -1,12 +1,14 @@
 """Notebook outputs that look the same in the HTML book and in JupyterLab."""
 
 import base64
+import copy
 import html
 import inspect
 import io
 import textwrap
 from collections.abc import Callable, Iterable
 from importlib.resources import files
+from itertools import islice
 from string import Template
 from typing import Any, TypeVar
 
@@ -51,6 +53,11 @@ def source(*functions: Any) -> Output:
     )
     # Markdown, so that the page highlights it in the reader's own light or dark theme.
     return Output({"text/markdown": f"````python\n{code}````", "text/plain": code})
+
+
+def record(steps: Iterable[Step], most: int | None = None) -> list[Step]:
+    """Copies of a solver's first `most` steps, which may share arrays while it runs."""
+    return [copy.deepcopy(step) for step in islice(steps, most)]
 
 
 def slider(

@@ -8,7 +8,10 @@ from tests.book.checks import CHAPTERS, DESKTOP, PHONE, ROOT, page_problems
 PAGES = [
     "chapters/index",
     *(f"chapters/{chapter.name}" for chapter in CHAPTERS),
-    *(f"docs/{page.stem}" for page in sorted(ROOT.glob("docs/*.md"))),
+    *(
+        page.relative_to(ROOT).with_suffix("").as_posix()
+        for page in sorted(ROOT.glob("docs/**/*.md"))
+    ),
     "search",
 ]
 

@@ -1,4 +1,4 @@
-"""The contests of `mlbook.neighbors`."""
+"""The contests and workloads of `mlbook.neighbors`."""
 
 from typing import Any
 
@@ -6,8 +6,9 @@ import numpy as np
 import scipy.spatial
 from sklearn import neighbors as theirs
 
-from benchmarks.data import Data
+from benchmarks.data import Data, bundled, gaussian, photo
 from benchmarks.measure import Contest
+from benchmarks.measure import Workload as W
 from mlbook import neighbors as ours
 
 
@@ -89,3 +90,49 @@ def predict(data: Data) -> Contest:
     return Contest(
         lambda: a.predict(data.queries), lambda: b.predict(data.queries), same_predictions
     )
+
+
+WORKLOADS = [
+    W("kd-tree build", build, gaussian(20_000, 2)),
+    W("kd-tree build", build, gaussian(1_000_000, 3)),
+    W("kd-tree build", build, gaussian(100_000, 10)),
+    W("kd-tree build", build, photo()),
+    W("kd-tree build", build_scipy, gaussian(1_000_000, 3)),
+    W("kd-tree query", query, gaussian(20_000, 2, 20_000)),
+    W("kd-tree query", query, gaussian(100_000, 3, 50_000)),
+    W("kd-tree query", query, gaussian(1_000_000, 3, 100_000)),
+    W("kd-tree query", query, gaussian(100_000, 8, 5_000)),
+    W("kd-tree query", query, gaussian(100_000, 4, 10_000), n_neighbors=50),
+    W("kd-tree query", query, gaussian(100_000, 5, 10_000), p=1),
+    W("kd-tree query", query, gaussian(100_000, 5, 5_000), p=3),
+    W("kd-tree query", query, gaussian(100_000, 10, 20_000, form="unlike scales")),
+    W("kd-tree query", query, gaussian(100_000, 4, 10_000, form="few values")),
+    W("kd-tree query", query, photo()),
+    W("kd-tree query", query_scipy, gaussian(1_000_000, 3, 100_000)),
+    W("kd-tree query", query_scipy, gaussian(100_000, 8, 5_000)),
+    W("`KDTree.query`, peer on one core", query_bare, gaussian(100_000, 3, 50_000)),
+    W("brute force", brute, bundled("digits")),
+    W("brute force", brute, gaussian(20_000, 30, 5_000)),
+    W("brute force", brute, gaussian(100_000, 20, 20_000)),
+    W("brute force", brute, gaussian(200_000, 100, 2_000, classes=10)),
+    W("brute force", brute, gaussian(20_000, 784, 2_000, classes=10)),
+    W("brute force", brute, gaussian(20_000, 30, 5_000), n_neighbors=50),
+    W("brute force", brute, gaussian(20_000, 30, 1_000), p=1),
+    W("brute force", brute, gaussian(50_000, 128, 2_000, form="float32")),
+    W("brute force", brute, gaussian(20_000, 30, 5_000, form="far clusters")),
+    W("brute force", brute, gaussian(50_000, 20, 2_000, form="mostly zeros")),
+    W("kNN fit, predict", fit_predict, gaussian(100_000, 3, 50_000, classes=10), n_jobs=-1),
+    W("kNN fit, predict", fit_predict, gaussian(20_000, 12, 5_000), peer_algorithm="brute"),
+    W("kNN fit, predict", fit_predict, gaussian(50_000, 5, 9000), model="Regressor", n_jobs=-1),
+    W("kNN fit, predict", fit_predict, bundled("iris"), small=True),
+    W("kNN fit, predict", fit_predict, bundled("breast_cancer"), small=True),
+    W("kNN, one row", predict, gaussian(100_000, 3, 1), small=True),
+    W("kNN, one row", predict, gaussian(100_000, 30, 1), small=True),
+    W("kNN, one row", predict, gaussian(20_000, 784, 1), small=True),
+]
+
+FIRST_CALLS = [
+    ("neighbors", "KNeighborsClassifier", (150, 4), "kd-tree"),
+    ("neighbors", "KNeighborsClassifier", (150, 30), "brute force"),
+    ("neighbors", "KNeighborsClassifier", (2000, 12), "tries the tree, then brute force"),
+]
