@@ -61,7 +61,7 @@ def run_all(function: Callable[[Task], Any], tasks: Sequence[Task], n_threads: i
     if n_threads == 1 or len(tasks) == 1:
         return work()
     # The caller works too, so a busy pool can delay nothing.
-    with _one_blas_thread():
+    with one_blas_thread():
         helpers = [_helpers().submit(work) for _ in range(n_threads - 1)]
         try:
             work()
@@ -83,7 +83,8 @@ if hasattr(os, "register_at_fork"):  # a forked child has the pool, but not its 
     os.register_at_fork(after_in_child=_helpers.cache_clear)
 
 
-def _one_blas_thread() -> AbstractContextManager[Any]:
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Hold BLAS to one thread, so that its rounding is the same on any number of cores."""
     with _blas_lock:
         blas = _thread_pools().select(user_api="blas")
         # The limit is global. A caller that finds it set must not "restore" it later.
