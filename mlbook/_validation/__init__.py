@@ -1,5 +1,6 @@
 """Turn users' data into clean arrays, or say what is wrong with it."""
 
+from mlbook._validation.batches import as_batch_labels, check_matrix, check_two_classes
 from mlbook._validation.columns import (
     check_columns,
     check_features,
@@ -27,6 +28,7 @@ from mlbook._validation.targets import (
 
 __all__ = [
     "Schema",
+    "as_batch_labels",
     "as_floats",
     "as_label_array",
     "as_labels",
@@ -36,10 +38,12 @@ __all__ = [
     "check_columns",
     "check_features",
     "check_integer",
+    "check_matrix",
     "check_option",
     "check_real",
     "check_same_columns",
     "check_spread",
+    "check_two_classes",
     "column_labels",
     "distinct_labels",
     "encode_categories",

@@ -265,7 +265,7 @@ def _orders(n_rows: int, n_epochs: int | None, shuffle: bool, seed: Any) -> Iter
     endless = n_epochs is None
     for _ in itertools.count() if endless else range(check_integer("n_epochs", n_epochs, 1)):
         if shuffle:
-            order = order[rng.permutation(n_rows)]
+            order = rng.permutation(order)
         yield order
 
 

@@ -1,0 +1,57 @@
+"""Input for the models that learn a batch at a time."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array
+
+from mlbook._typing import Ints
+from mlbook._validation.columns import check_columns, check_features
+from mlbook._validation.targets import as_labels
+
+
+def check_matrix(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
+    """`check_features`, but a float32 array is not widened, and sparse input becomes CSR."""
+    if issparse(X):
+        X = csr_array(check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X"))
+        if not X.has_canonical_format:  # SciPy would put it in order in place
+            X = X.copy()
+            X.sum_duplicates()
+    elif not (
+        type(X) is np.ndarray
+        and (X.dtype, X.ndim) == (np.float32, 2)
+        and X.flags.carray
+        and X.size
+        and np.isfinite([X.min(), X.max()]).all()
+    ):
+        return check_features(estimator, X, reset=reset)
+    check_columns(estimator, X, reset=reset)
+    return X
+
+
+def as_batch_labels(
+    y: Any, n_rows: int, classes: Any, known: NDArray[Any] | None
+) -> tuple[NDArray[Any], Ints]:
+    """`as_labels`, among the `classes` that a user lists or those `known` from earlier batches."""
+    found, labels = as_labels(y, n_rows)
+    if classes is not None:
+        classes = list(classes) if isinstance(classes, set) else classes
+        listed = as_labels(classes, len(classes))[0]
+        if known is not None and listed.tolist() != known.tolist():
+            raise ValueError(f"classes is {listed}, but it was {known} in the first call.")
+        known = listed
+    if known is None:
+        return found, labels
+    position = {label: c for c, label in enumerate(known.tolist())}
+    if strays := [label for label in found.tolist() if label not in position]:
+        raise ValueError(f"y has labels that are not among the classes: {strays}.")
+    return known, np.array([position[label] for label in found.tolist()]).take(labels)
+
+
+def check_two_classes(classes: NDArray[Any]) -> None:
+    """A boundary needs something on each side."""
+    if len(classes) < 2:
+        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; at least 2 are needed.")

@@ -1,0 +1,358 @@
+"""Rosenblatt's perceptron, in its primal and its dual form (chapter 7)."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.extmath import safe_sparse_dot
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from mlbook._compile import kernel, rough_kernel
+from mlbook._scaling import choose_scaling, warn_if_unscaled
+from mlbook._solving import run
+from mlbook._typing import Floats, Ints
+from mlbook._validation import (
+    as_batch_labels,
+    as_weights,
+    check_integer,
+    check_matrix,
+    check_option,
+    check_real,
+    check_two_classes,
+    weigh_classes,
+)
+
+MOST_DUAL_ROWS = 5000  # a Gram matrix of 200 MB
+CACHED_VALUES = 2**16
+
+
+class PerceptronStep(NamedTuple):
+    """The rows that a step visited, and the updates that they caused, over all the classes."""
+
+    epoch: int
+    rows: Ints
+    n_mistakes: int
+
+
+@rough_kernel
+def primal_sweep(
+    X: Floats, labels: Ints, c: int, eta: Floats, w: Floats, b: float, has_b: bool
+) -> tuple[float, int, float]:
+    """Visit each row once, with y = +1 for class c. Returns b, the mistakes and their loss."""
+    n_mistakes, loss = 0, 0.0
+    for i in range(len(labels)):
+        y, score = 1.0 if labels[i] == c else -1.0, b
+        for j in range(len(w)):
+            score += w[j] * X[i, j]
+        if y * score <= 0:
+            for j in range(len(w)):
+                w[j] += eta[i] * y * X[i, j]
+            b += eta[i] * y * has_b
+            n_mistakes, loss = n_mistakes + 1, loss - y * score
+    return b, n_mistakes, loss
+
+
+@kernel
+def sparse_sweep(
+    X: tuple[Ints, Ints, Floats],
+    labels: Ints,
+    c: int,
+    eta: Floats,
+    w: Floats,
+    b: float,
+    has_b: bool,
+) -> tuple[float, int, float]:
+    """`primal_sweep`, where row i's entries run from offsets[i] to offsets[i + 1]."""
+    (offsets, columns, values), n_mistakes, loss = X, 0, 0.0
+    for i in range(len(labels)):
+        y, score = 1.0 if labels[i] == c else -1.0, b
+        entries = range(np.uintp(offsets[i]), np.uintp(offsets[i + 1]))
+        for e in entries:
+            score += w[np.uintp(columns[e])] * values[e]
+        if y * score <= 0:
+            for e in entries:
+                w[np.uintp(columns[e])] += eta[i] * y * values[e]
+            b += eta[i] * y * has_b
+            n_mistakes, loss = n_mistakes + 1, loss - y * score
+    return b, n_mistakes, loss
+
+
+@rough_kernel
+def dual_sweep(
+    K: Floats, rows: Ints, y: Floats, eta: Floats, alpha: Floats, b: float, has_b: bool
+) -> tuple[float, int, float]:
+    """Visit these rows, knowing only their dot products K. Returns what `primal_sweep` does."""
+    n_mistakes, loss = 0, 0.0
+    for i in rows:
+        score = b
+        for k in range(len(y)):
+            score += alpha[k] * y[k] * K[i, k]
+        if y[i] * score <= 0:
+            alpha[i] += eta[i]
+            b += eta[i] * y[i] * has_b
+            n_mistakes, loss = n_mistakes + 1, loss - y[i] * score
+    return b, n_mistakes, loss
+
+
+class Perceptron(ClassifierMixin, BaseEstimator):
+    """Whenever y (w · x + b) ≤ 0, add η y x to w and η y to b.
+
+    With more than two classes, each gets a perceptron against the rest, and the highest score wins.
+
+    Parameters
+    ----------
+    fit_intercept : bool, default True
+    max_iter : int, default 1000
+        The most epochs.
+    tol : float or None, default 1e-3
+        An epoch without a mistake always ends the training. Unless this is None, so do
+        `n_iter_no_change` epochs in a row that do not cut the mean of max(0, −y f(x)) / η by `tol`.
+    shuffle : bool, default True
+    verbose : bool, default False
+        Show a progress bar.
+    eta0 : float, default 1.0
+        The step η. Each row's is multiplied by its sample and class weights.
+    random_state : int, RandomState or None, default 0
+    n_iter_no_change : int, default 5
+    class_weight : dict, "balanced" or None
+    warm_start : bool, default False
+        Let `fit` start from the last fit's weights.
+    dual : bool, default False
+        Make the same updates from the rows' dot products alone. For at most 5,000 rows.
+    standardize : "auto", True or False, default "auto"
+        Train on standardised columns. "auto" does so unless all of them are already near 1 in
+        size. `coef_` and predictions are always in your own units.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+    coef_ : array of shape (1, d) for two classes, or else (n_classes, d)
+    intercept_ : array of shape (1,) or (n_classes,)
+    alpha_ : array of shape (1, N) or (n_classes, N)
+        With `dual`, the sum of the steps that each row caused.
+    n_iter_, t_ : int
+        The epochs of the last call, and one more than the rows seen in all.
+
+    Examples
+    --------
+    >>> model = Perceptron(shuffle=False, dual=True).fit([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+    >>> model.coef_.tolist(), model.intercept_.tolist(), model.alpha_.tolist()
+    ([[1.0, 1.0]], [-3.0], [[2.0, 0.0, 5.0]])
+    """
+
+    classes_: NDArray[Any]
+    coef_: Floats
+    intercept_: Floats
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        max_iter: int = 1000,
+        tol: float | None = 1e-3,
+        shuffle: bool = True,
+        verbose: bool = False,
+        eta0: float = 1.0,
+        random_state: Any = 0,
+        n_iter_no_change: int = 5,
+        class_weight: Any = None,
+        warm_start: bool = False,
+        dual: bool = False,
+        standardize: bool | str = "auto",
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+        self.tol = tol
+        self.shuffle = shuffle
+        self.verbose = verbose
+        self.eta0 = eta0
+        self.random_state = random_state
+        self.n_iter_no_change = n_iter_no_change
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.dual = dual
+        self.standardize = standardize
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Run `steps` to its end."""
+        run(self.steps(X, y, sample_weight), self.verbose, self.max_iter, "epochs")
+        return self
+
+    def steps(
+        self, X: Any, y: Any, sample_weight: Any = None, rows_per_step: int | None = None
+    ) -> Iterator[PerceptronStep]:
+        """Fit, pausing after each epoch or so many rows. The model is up to date at each pause."""
+        if not self.warm_start:
+            self.__dict__.pop("coef_", None)
+        learner = self._prepare(X, y, sample_weight, None, streaming=False)
+        N = len(learner.weighted_rows)
+        size = N if rows_per_step is None else check_integer("rows_per_step", rows_per_step, 1)
+        best, waited = np.full(len(learner.b), np.inf), np.zeros(len(learner.b))
+        for epoch in range(1, self.max_iter + 1):
+            order = self._begin(epoch, learner)
+            for first in range(0, N, size):
+                yield self._step(epoch, learner, order[first : first + size])
+            if self.tol is not None:
+                loss = learner.losses / learner.eta.sum()
+                waited = np.where(loss > best - self.tol, waited + 1, 0)
+                best = np.minimum(best, loss)
+            learner.is_active &= (learner.mistakes > 0) & (waited < self.n_iter_no_change)
+            if not learner.is_active.any():
+                return
+        warnings.warn(
+            f"The perceptron was still making mistakes after max_iter={self.max_iter} epochs. If "
+            "no plane separates the classes it always will: try LogisticRegression.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+
+    @available_if(lambda self: not self.dual)
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """One epoch on these rows. The first call lists all the `classes`, and sets the scaling."""
+        if classes is None and not self.__sklearn_is_fitted__():
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        if isinstance(self.class_weight, str):
+            raise ValueError("partial_fit cannot balance classes. Give class_weight as a dict.")
+        learner = self._prepare(X, y, sample_weight, classes, streaming=True)
+        self._step(1, learner, self._begin(1, learner))
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """w · x + b, of shape (n,) for two classes and otherwise (n, n_classes)."""
+        check_is_fitted(self)
+        scores = np.asarray(check_matrix(self, X, reset=False) @ self.coef_.T)
+        scores += self.intercept_
+        return scores.ravel() if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class with the highest score. Of two, the second needs a score above 0."""
+        scores = self.decision_function(X)
+        return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+
+    def _begin(self, epoch: int, learner: "_Primal") -> Ints:
+        self.n_iter_, learner.mistakes[:], learner.losses[:] = epoch, 0, 0
+        rows = learner.weighted_rows
+        return self._rng.permutation(rows) if self.shuffle else rows
+
+    def _step(self, epoch: int, learner: "_Primal", rows: Ints) -> PerceptronStep:
+        before = learner.mistakes.sum()
+        learner.visit(rows)
+        if not np.isfinite(learner.losses).all():
+            raise ValueError("The scores overflow. Scale the data to values near 1, or lower eta0.")
+        self.coef_, self.intercept_ = self._scaling.to_raw_inputs(learner.w, learner.b)
+        self.t_ += len(rows)
+        if isinstance(learner, _Dual):
+            self.alpha_ = learner.alpha
+        return PerceptronStep(epoch, rows, int(learner.mistakes.sum() - before))
+
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any, classes: Any, streaming: bool
+    ) -> "_Primal":
+        self._check_parameters()
+        is_new = not self.__sklearn_is_fitted__()
+        X = check_matrix(self, X, reset=is_new)
+        N, d = X.shape
+        self.classes_, labels = as_batch_labels(y, N, classes, None if is_new else self.classes_)
+        check_two_classes(self.classes_)
+        weights = as_weights(sample_weight, N)
+        if self.class_weight is not None:
+            by_class = weigh_classes(self.class_weight, self.classes_, labels)
+            weights = as_weights(weights * by_class[labels], N)
+        counted = slice(None) if weights.all() else weights > 0
+        if is_new:
+            self._scaling = choose_scaling(
+                self.standardize,
+                X if weights.all() else X[counted],
+                weights[counted],
+                centre=self.fit_intercept,
+                streaming=streaming,
+                columns=self._columns,
+            )
+            self._rng = np.random.default_rng(
+                check_random_state(self.random_state).randint(2**31 - 1)
+            )
+            self.t_, n_planes = 1, len(self.classes_) - (len(self.classes_) == 2)
+            w, b = np.zeros((n_planes, d)), np.zeros(n_planes)
+        else:
+            w, b = self._scaling.inverse().to_raw_inputs(self.coef_.copy(), self.intercept_.copy())
+        if streaming or not is_new or not self.standardize:
+            warn_if_unscaled(X, self._scaling, "X", self._columns)
+        X, eta = self._scaling.apply(X), self.eta0 * weights
+        return (_Dual if self.dual else _Primal)(X, labels, eta, w, b, bool(self.fit_intercept))
+
+    def _check_parameters(self) -> None:
+        for name in ("fit_intercept", "shuffle", "warm_start", "dual"):
+            check_option(name, getattr(self, name), [True, False])
+        for name in ("max_iter", "n_iter_no_change"):
+            check_integer(name, getattr(self, name), 1)
+        check_real("eta0", self.eta0, 1e-30, 1e30)
+        if self.tol is not None:
+            check_real("tol", self.tol, 0)
+        if self.dual and self.warm_start:
+            raise ValueError("dual=True starts from zero, so it cannot go with warm_start=True.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class _Primal:
+    """The planes of a fit, one for each class or one for two, and this epoch's totals."""
+
+    def __init__(
+        self, X: Any, labels: Ints, eta: Floats, w: Floats, b: Floats, has_b: bool
+    ) -> None:
+        self.X, self.eta, self.w, self.b, self.has_b = X, eta, w, b, has_b
+        self.labels = 1 - labels if len(b) == 1 else labels  # so plane c is always for label c
+        self.weighted_rows, self.is_active = np.flatnonzero(eta), np.ones(len(b), bool)
+        self.mistakes, self.losses = np.zeros(len(b), int), np.zeros(len(b))
+
+    def visit(self, order: Ints) -> None:
+        """Gather a block of rows into the cache, and let every plane sweep it there."""
+        N, is_sparse = len(self.labels), issparse(self.X)
+        size = 16 + CACHED_VALUES * (8 if is_sparse else 1) * N // max(self.X.size, N)
+        for first in range(0, len(order), size):
+            rows = order[first : first + size]
+            block = self.X[rows] if is_sparse else self.X.take(rows, axis=0)
+            X = (block.indptr, block.indices, block.data) if is_sparse else block
+            sweep: Any = sparse_sweep if is_sparse else primal_sweep
+            labels, eta = self.labels.take(rows), self.eta.take(rows)
+            for c in self.is_active.nonzero()[0].tolist():
+                self._count(c, *sweep(X, labels, c, eta, self.w[c], self.b[c], self.has_b))
+
+    def _count(self, c: int, b: float, n_mistakes: int, loss: float) -> None:
+        self.b[c] = b
+        self.mistakes[c] += n_mistakes
+        self.losses[c] += loss
+
+
+class _Dual(_Primal):
+    """The same, kept as w = Σ α y x."""
+
+    def __init__(self, X: Any, *rest: Any) -> None:
+        if X.shape[0] > MOST_DUAL_ROWS:
+            raise ValueError(
+                f"dual=True keeps an N × N matrix, and takes at most {MOST_DUAL_ROWS:,} rows; X "
+                f"has {X.shape[0]:,}. dual=False gives the same model."
+            )
+        super().__init__(X.astype(np.float64, copy=False), *rest)
+        self.K = np.ascontiguousarray(safe_sparse_dot(self.X, self.X.T, dense_output=True))
+        self.y = np.where(self.labels == np.arange(len(self.b))[:, None], 1.0, -1.0)
+        self.alpha = np.zeros(self.y.shape)
+
+    def visit(self, order: Ints) -> None:
+        for c in self.is_active.nonzero()[0].tolist():
+            y, alpha = self.y[c], self.alpha[c]
+            self._count(c, *dual_sweep(self.K, order, y, self.eta, alpha, self.b[c], self.has_b))
+        self.w = (self.alpha * self.y) @ self.X
