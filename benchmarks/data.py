@@ -1,5 +1,6 @@
 """Seeded inputs for the workloads."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -137,6 +138,8 @@ def n_bytes(part: Any) -> int:
     """The size of one of the parts of a `Data`."""
     if scipy.sparse.issparse(part):
         return int(part.data.nbytes + part.indices.nbytes + part.indptr.nbytes)
+    if isinstance(part, list):  # of baskets, whose items are shared
+        return sys.getsizeof(part) + sum(map(sys.getsizeof, part))
     return int(np.asarray(part).nbytes)
 
 

@@ -80,11 +80,13 @@ def measure(workload: Workload, n_runs: int = N_RUNS) -> Result:
 
 def first_call(module: str, model: str, shape: tuple[int, int]) -> tuple[float, float, float]:
     """Seconds to import, and to fit and predict with an empty and then a filled Numba cache."""
+    is_miner = model.islower()
+    call = "((40 * X).astype(int), 0.01)" if is_miner else "().fit(X, X[:, 0] > 0.5).predict(X)"
     program = (
         "import time; t0 = time.perf_counter()\n"
         f"import numpy; from mlbook.{module} import {model}; t1 = time.perf_counter()\n"
         f"X = numpy.random.default_rng(0).random({shape})\n"
-        f"{model}().fit(X, X[:, 0] > 0.5).predict(X)\n"
+        f"{model}{call}\n"
         "print(t1 - t0, time.perf_counter() - t1)"
     )
     with tempfile.TemporaryDirectory() as cache:

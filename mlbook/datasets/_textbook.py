@@ -23,6 +23,28 @@ SIX_POINTS = """
     7  2
 """
 
+FIVE_POINTS = """
+    x1 x2
+    0  2
+    0  0
+    1  0
+    5  0
+    5  2
+"""
+
+NINE_BASKETS = """
+    basket
+    I1,I2,I5
+    I2,I4
+    I2,I3
+    I1,I2,I4
+    I1,I3
+    I2,I3
+    I1,I3
+    I1,I2,I3,I5
+    I1,I2,I3
+"""
+
 TWO_FEATURES = """
     x1 x2 y
     1  S  -1
@@ -134,6 +156,12 @@ SOURCES = {
     "six_points": _table(SIX_POINTS, None, f"{_LI}, example 3.2."),
     "two_features": _table(TWO_FEATURES, "y", f"{_LI}, example 4.1."),
     "loans": _table(LOANS, "approved", f"{_LI}, table 5.1."),
+    "five_points": _table(FIVE_POINTS, None, f"{_LI}, 2nd edition, example 14.2."),
+    "nine_baskets": _table(
+        NINE_BASKETS,
+        None,
+        "J. Han and M. Kamber, Data Mining: Concepts and Techniques, the AllElectronics example.",
+    ),
     "weather": _table(WEATHER, "play", "J. R. Quinlan, Induction of Decision Trees (1986)."),
     "watermelon": _table(WATERMELON, "ripe", f"{_ZHOU}, sections 4.2 and 4.4.1."),
     "watermelon_gaps": _table(WATERMELON_GAPS, "ripe", f"{_ZHOU}, section 4.4.2."),

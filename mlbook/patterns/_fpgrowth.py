@@ -1,0 +1,102 @@
+"""FP-growth: compress the baskets into a tree, and mine it one conditional tree at a time."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from mlbook._solving import run
+from mlbook.patterns import _fp_tree as fp
+from mlbook.patterns._baskets import Baskets, Codes, read_baskets
+from mlbook.patterns._itemsets import MAX_ITEMSETS, Counted, Itemsets, Limits
+
+BATCH_ITEMS = 2**16
+BATCH_ITEMSETS = 2**14
+
+
+def fpgrowth(
+    transactions: Any,
+    min_support: float,
+    *,
+    max_len: int | None = None,
+    max_itemsets: int = MAX_ITEMSETS,
+) -> Itemsets:
+    """Find the itemsets that at least a share `min_support` of the baskets hold, with FP-trees.
+
+    The parameters and the result, its order included, are those of `apriori`.
+
+    Examples
+    --------
+    >>> fpgrowth([["tea", "milk"], ["tea"], ["tea", "milk", "jam"], []], 0.5)
+    <3 itemsets of 4 baskets: {'tea'}: 3, {'milk'}: 2, {'tea', 'milk'}: 2>
+    """
+    limits = Limits(max_len, max_itemsets)
+    baskets = read_baskets(transactions, min_support)
+    batches = Trees(baskets).grown().mine(limits, BATCH_ITEMSETS)
+    found = np.concatenate([np.empty((0, 3), np.int32), *batches])
+    return Itemsets(baskets.items, _by_size(found, len(baskets.items)), baskets.n_transactions)
+
+
+class Trees:
+    """The FP-tree of some baskets, with the conditional trees in use stacked on top of it."""
+
+    def __init__(self, baskets: Baskets) -> None:
+        self.baskets, self.top, self.end = baskets, len(baskets.items), 1
+        self.nodes = np.full((1, fp.N_COLUMNS), fp.NONE, np.int32)
+        self.header = np.zeros((self.top, fp.N_COLUMNS), np.int32)
+        self.header[:, fp.ITEM] = np.arange(self.top)[::-1]
+        self.header[:, fp.COUNT] = np.diff(baskets.holders.starts)[::-1]
+        self.header[:, fp.HEAD], self.header[:, fp.SIZE] = fp.NONE, 1
+        self._path = np.empty(self.top, np.int32)
+
+    def grow(self, batch_items: int) -> Iterator[int]:
+        """Insert the baskets, a batch at a time, and yield how many are in."""
+        contents, stop = self.baskets.contents, 0
+        while (start := stop) < self.baskets.n_transactions:
+            reach = contents.starts.searchsorted(contents.starts[start] + batch_items)
+            stop = min(max(int(reach), start + 1), self.baskets.n_transactions)
+            n_new = contents.starts[stop] - contents.starts[start]
+            self.nodes = _with_room(self.nodes, self.end + n_new)
+            tree = self.nodes, self.header, self.end
+            self.end = fp.insert_baskets(contents, start, stop, *tree, self._path)
+            yield stop
+        self.header[:, fp.END] = self.end
+
+    def grown(self) -> Self:
+        run(self.grow(BATCH_ITEMS))
+        return self
+
+    def mine(self, limits: Limits, batch_itemsets: int) -> Iterator[Codes]:
+        """Batches of itemsets, as rows of (size, last item, count), each after its prefix."""
+        n_found, max_len = 0, min(limits.max_len, self.top)
+        while self.top:
+            tree = self.header[self.top - 1].tolist()
+            self.nodes = _with_room(self.nodes, 2 * tree[fp.END] - tree[fp.ROOT])
+            self.header = _with_room(self.header, 2 * self.top)
+            tally = np.empty(len(self.header), np.int32)
+            found = np.empty((batch_itemsets, 3), np.int32)
+            stack, min_count = (self.nodes, self.header, self.top), self.baskets.min_count
+            self.top, n = fp.mine(*stack, min_count, max_len, tally, self._path, found)
+            n_found += n
+            limits.check(n_found, int(found[:n, 0].max()))
+            yield found[:n].copy()
+
+
+def _with_room(array: Codes, n_rows: int) -> Codes:
+    if n_rows <= len(array):
+        return array
+    larger = np.empty((max(n_rows, 2 * len(array), 256), array.shape[1]), np.int32)
+    larger[: len(array)] = array
+    return larger
+
+
+def _by_size(found: Codes, n_items: int) -> list[Counted]:
+    """An itemset's prefix is the last itemset of one size less that was reported before it."""
+    sizes, items, counts = found.T
+    order = sizes.astype(np.uint8).argsort(kind="stable")
+    levels, below = [], np.array([-1])
+    for places in np.split(order, np.bincount(sizes, minlength=1).cumsum()[1:-1]):
+        prefixes = below.searchsorted(places).astype(np.int64) - 1
+        levels.append(Counted(prefixes * n_items + items[places], counts[places].astype(np.intp)))
+        below = places
+    return levels

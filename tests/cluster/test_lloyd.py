@@ -1,0 +1,106 @@
+"""Each step is Lloyd's, with or without bounds."""
+
+import copy
+from collections import Counter
+from itertools import permutations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose, assert_array_equal
+
+from mlbook import datasets
+from mlbook.cluster import BisectingKMeans, KMeans, Rows, kmeans_plus_plus
+from mlbook.cluster._sums import Sums
+from tests.cluster.reference import FORMS, blobs, exact_mean, nearest
+
+
+def steps(X, start, weights=None, **options):
+    model = KMeans(len(start), init=start, **{"tol": 0, **options})
+    return [copy.deepcopy(step) for step in model.steps(X, weights)]
+
+
+def assert_lloyd(X, start):
+    bounded, plain = steps(X, start), steps(X, start, algorithm="lloyd")
+    for a, b in zip(bounded, plain, strict=True):
+        assert_array_equal(a.labels, nearest(X, a.centres))
+        assert_array_equal(a.labels, b.labels)
+        assert_array_equal(a.means, b.means)
+    assert_array_equal(bounded[-1].centres, bounded[-1].means)
+    return bounded
+
+
+def test_li_hangs_example():
+    X = datasets.load("five_points").X
+    first, second = steps(X, X[:2])
+    assert first.labels.tolist() == second.labels.tolist() == [0, 1, 1, 1, 0]
+    assert first.means.tolist() == [[2.5, 2], [2, 0]]
+    model = KMeans(2, init=X[:2]).fit(X)
+    assert (model.inertia_, model.n_iter_) == (26.5, 2)
+    assert KMeans(2, n_init=5, random_state=0).fit(X).inertia_ == pytest.approx(16 / 3)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("d", "k"), [(1, 4), (3, 9), (10, 1), (41, 20)])
+def test_bounds_and_screens_change_nothing(form, d, k):
+    X = FORMS[form](blobs(700, d))
+    last = assert_lloyd(X, X[:k])[-1]
+    for c in np.unique(last.labels)[:5]:
+        own = X[last.labels == c]
+        error = abs(last.means[c] - exact_mean(own, np.ones(len(own))))
+        assert np.all(error <= 1e-12 * np.ptp(own) + abs(np.spacing(last.means[c])))
+
+
+@given(arrays(int, st.tuples(st.integers(4, 30), st.integers(1, 3)), elements=st.integers(0, 6)))
+def test_ties_and_empty_clusters_on_a_grid(grid):
+    X = grid / 10
+    last = assert_lloyd(X, X[:4])[-1]
+    assert np.count_nonzero(last.sizes) == min(4, len(np.unique(X, axis=0)))
+
+
+def test_bounds_skip_most_distances():
+    X = blobs(3000, 2)
+    counts = [step.n_distances for step in steps(X, X[:10])]
+    assert counts[0] == 30_000
+    assert np.mean(counts) < 30_000 / 4
+
+
+@pytest.mark.parametrize(("value", "weight"), [(1e12, 1), (1e40, 1), (0.7, 1e25)])
+@pytest.mark.parametrize("row", [0, 5])
+def test_an_outlier_that_passes_through_a_cluster_leaves_no_trace(value, weight, row):
+    X, weights, labels = blobs(20, 2), np.ones(20), np.zeros(20, np.int32)
+    X[row], weights[row], weights[19], labels[19] = value, weight, 2 * weight, 1
+    sums = Sums(Rows(X, weights), 2)
+    for label in (1, 0, 1):
+        labels[row] = label
+        means = sums.means(labels, X[:2])
+    assert_allclose(means[0], X[labels == 0].mean(axis=0), rtol=1e-13)
+
+
+@pytest.mark.parametrize("model", [KMeans, BisectingKMeans])
+def test_a_far_outlier_does_not_stop_the_fit_early(model):
+    X = np.vstack([blobs(2000, 2), [[1e12, 0]]])
+    default, exact = (model(5, random_state=0, tol=tol).fit(X) for tol in (1e-4, 0))
+    assert default.inertia_ == pytest.approx(exact.inertia_, rel=0.01)
+
+
+def test_an_empty_cluster_is_refilled():
+    model = KMeans(3, init=[[0], [5], [100]]).fit([[0], [1], [10], [11]])
+    assert model.inertia_ == 0.5
+    assert np.isfinite(model.cluster_centers_).all()
+
+
+def test_an_empty_cluster_never_takes_a_row_of_no_weight():
+    model = KMeans(2, init=[[0], [1e3]]).fit([[0], [1], [900]], sample_weight=[1, 1, 0])
+    assert sorted(model.cluster_centers_.ravel()) == [0, 1]
+
+
+def test_seeds_are_drawn_with_odds_v_d_squared():
+    x, v, random = np.array([0.0, 1, 3]), np.array([1.0, 2, 1]), np.random.RandomState(0)
+    rows = Rows(x[:, None], v)
+    drawn = Counter(tuple(kmeans_plus_plus(rows, 2, random, 1).ravel()) for _ in range(3000))
+    for a, b in permutations(range(3), 2):
+        odds = v * (x - x[a]) ** 2
+        assert drawn[x[a], x[b]] / 3000 == pytest.approx(v[a] / 4 * odds[b] / odds.sum(), abs=0.03)
