@@ -1,0 +1,142 @@
+"""The contests and workloads of the linear regressions."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import linear_model as theirs
+
+from benchmarks.data import Data, Input, bundled
+from benchmarks.measure import Contest
+from benchmarks.measure import Workload as W
+from mlbook import linear_model as ours
+from mlbook.datasets import load as load_book_data
+
+
+def linear(n: int, d: int, queries: int = 100, collinear: bool = False) -> Input:
+    """Columns with a correlation of 0.2, of which 20 matter. The last may be the sum of two."""
+
+    def load() -> Data:
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(n + queries, d)) + rng.normal(size=(n + queries, 1)) / 2
+        if collinear:
+            X[:, -1] = X[:, 0] + X[:, 1]
+        y = X[:, :20] @ rng.normal(size=min(d, 20)) + rng.normal(size=len(X))
+        return Data(X[:n], y[:n], X[n:], y[n:])
+
+    notes = [f"{n:,} × {d:,}", collinear and "collinear", queries > 100 and f"{queries:,} queries"]
+    return Input(", ".join(note for note in notes if note), load)
+
+
+def wages() -> Input:
+    """A real DataFrame, with a column for every category but the first."""
+
+    def load() -> Data:
+        table, wage = load_book_data("wages")
+        X, y = pd.get_dummies(table, drop_first=True, dtype=float), np.log(np.asarray(wage))
+        return Data(X, y, X[:100], y[:100])
+
+    return Input("wages, 28,155 × 8", load)
+
+
+def _same_predictions(data: Data) -> Any:
+    return lambda a, b: np.allclose(a.predict(data.queries), b.predict(data.queries), atol=1e-6)
+
+
+def least_squares(data: Data) -> Contest:
+    return Contest(
+        lambda: ours.LinearRegression().fit(data.X, data.y),
+        lambda: theirs.LinearRegression().fit(data.X, data.y),
+        _same_predictions(data),
+    )
+
+
+def ridge(data: Data) -> Contest:
+    return Contest(
+        lambda: ours.Ridge().fit(data.X, data.y),
+        lambda: theirs.Ridge().fit(data.X, data.y),
+        _same_predictions(data),
+    )
+
+
+def _as_low(data: Data, alphas: Any, a: Any, b: Any, centre: bool) -> bool:
+    """Whether each column of a has an objective as low as b's, within the solvers' tolerance."""
+
+    def objective(W: Any) -> Any:
+        residuals = np.asarray(data.y)[:, None] - np.asarray(data.X) @ W
+        residuals -= centre * residuals.mean(axis=0)
+        return np.mean(residuals**2, axis=0) / 2 + alphas * abs(W).sum(axis=0)
+
+    return bool(np.all(objective(a) <= objective(b) * (1 + 1e-4)))
+
+
+def lasso(data: Data, alpha: float = 0.05, precompute: bool = False) -> Contest:
+    """`precompute` is for the peer, and is set where that is faster."""
+    return Contest(
+        lambda: ours.Lasso(alpha).fit(data.X, data.y),
+        lambda: theirs.Lasso(alpha, precompute=precompute).fit(data.X, data.y),
+        lambda a, b: _as_low(data, alpha, a.coef_[:, None], b.coef_[:, None], centre=True),
+    )
+
+
+def path(data: Data, eps: float = 1e-3) -> Contest:
+    return Contest(
+        lambda: ours.lasso_path(data.X, data.y, eps=eps),
+        lambda: theirs.lasso_path(data.X, data.y, eps=eps, alphas=100),
+        lambda a, b: np.allclose(a[0], b[0]) and _as_low(data, b[0], a[1], b[1], centre=False),
+    )
+
+
+def predict(data: Data) -> Contest:
+    a, b = (side.Ridge().fit(data.X, data.y) for side in (ours, theirs))
+    return Contest(lambda: a.predict(data.queries), lambda: b.predict(data.queries), np.allclose)
+
+
+def local(data: Data, bandwidth: float = 1.0) -> Contest:
+    """scikit-learn has no such model, so the peer is the textbook's formula in NumPy."""
+    model = ours.LocallyWeightedRegression(bandwidth, alpha=0).fit(data.X, data.y)
+    scales = data.X.std(axis=0)
+
+    def one(query: Any) -> float:
+        Z = (data.X - query) / scales
+        squares, A = np.einsum("ij,ij->i", Z, Z), np.column_stack([np.ones(len(Z)), Z])
+        B = A.T * np.exp(-squares / (2 * max(bandwidth**2, squares.min())))
+        return float(np.linalg.solve(B @ A, B @ data.y)[0])
+
+    return Contest(
+        lambda: model.predict(data.queries),
+        lambda: [one(query) for query in data.queries],
+        np.allclose,
+        "NumPy, a query at a time",
+    )
+
+
+TRIAL = linear(600, 6)
+
+WORKLOADS = [
+    W("least squares", least_squares, linear(1_000_000, 8)),
+    W("least squares", least_squares, linear(100_000, 100)),
+    W("least squares", least_squares, linear(100_000, 50, collinear=True)),
+    W("least squares", least_squares, linear(500, 5_000)),
+    W("least squares", least_squares, wages()),
+    W("least squares", least_squares, bundled("diabetes"), small=True),
+    W("ridge", ridge, linear(1_000_000, 8)),
+    W("ridge", ridge, linear(100_000, 100)),
+    W("ridge", ridge, linear(10_000, 1_000)),
+    W("ridge", ridge, linear(500, 10_000)),
+    W("lasso", lasso, linear(200_000, 50), precompute=True),
+    W("lasso", lasso, linear(10_000, 1_000)),
+    W("lasso", lasso, linear(500, 10_000), alpha=0.1),
+    W("lasso", lasso, bundled("diabetes"), small=True),
+    W("lasso path", path, linear(20_000, 200)),
+    W("lasso path", path, linear(300, 3_000), eps=0.01),
+    W("linear predict", predict, linear(1_000, 50, 200_000)),
+    W("linear predict", predict, linear(1_000, 50, 1), small=True),
+    W("locally weighted predict", local, linear(10_000, 4, 500)),
+]
+
+FIRST_CALLS = [
+    ("linear_model", "LinearRegression", (150, 4), ""),
+    ("linear_model", "Lasso", (150, 4), ""),
+    ("linear_model", "LocallyWeightedRegression", (150, 4), ""),
+]

@@ -1,0 +1,22 @@
+"""Linear models."""
+
+from mlbook.linear_model._coordinate_descent import coordinate_sweep, soft_threshold
+from mlbook.linear_model._lasso import Lasso, lasso_path
+from mlbook.linear_model._least_squares import by_normal_equations
+from mlbook.linear_model._local import LocallyWeightedRegression
+from mlbook.linear_model._perceptron import Perceptron, dual_sweep, primal_sweep
+from mlbook.linear_model._regression import LinearRegression, Ridge
+
+__all__ = [
+    "Lasso",
+    "LinearRegression",
+    "LocallyWeightedRegression",
+    "Perceptron",
+    "Ridge",
+    "by_normal_equations",
+    "coordinate_sweep",
+    "dual_sweep",
+    "lasso_path",
+    "primal_sweep",
+    "soft_threshold",
+]

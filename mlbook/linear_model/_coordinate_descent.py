@@ -1,0 +1,162 @@
+"""Minimise ½‖y - Xw‖² + λ‖w‖₁, one weight at a time. `Design` has divided the rows by √N."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mlbook._compile import kernel, subroutine
+from mlbook._typing import Floats, Ints
+from mlbook.linear_model._design import EPSILON, Design
+from mlbook.linear_model._jump import jump
+
+# Up to this many columns, the whole Gram matrix costs about as much as a few passes over X.
+NARROW = 250
+FEWEST_ADMITTED = 50
+ROUNDING = 256 * EPSILON
+# A step's sweeps do at most about this many operations, so that Ctrl-C is heard.
+STEP_WORK = 2 * 10**8
+
+
+class LassoStep(NamedTuple):
+    """The state after some sweeps."""
+
+    coef: Floats
+    n_sweeps: int
+    objective: float
+    gap: float  # the objective is at most this far above its minimum
+    converged: bool
+
+
+class Columns:
+    """The working set: the columns that may have a weight, and their Gram matrix. It only grows."""
+
+    members: Ints
+    gram: Floats
+
+    def __init__(self, design: Design, n_fits: int = 1) -> None:
+        d, self.X = design.d, None
+        if d < design.n_rows and d <= NARROW * np.sqrt(n_fits):
+            gram = design.gram()
+            (self.members,) = np.nonzero(design.varies)
+            self.gram = gram[np.ix_(self.members, self.members)]
+            products, self.squares = gram[:d, d:], gram.diagonal()[d:]
+        else:
+            matrix = design.dense()
+            self.X, self.Y = matrix[:, :d], matrix[:, d:]
+            self.members, self.gram = np.empty(0, np.intp), np.empty((0, 0))
+            self.rows = np.empty((0, len(matrix)))  # the members, transposed
+            products, self.squares = self.X.T @ self.Y, np.sum(self.Y**2, axis=0)
+        self.products, self.varies = products.T * design.varies, design.varies
+        self.norms = design.norms[:d]
+
+    def correlations(self, target: int, w: Floats) -> Floats:
+        """Xᵀ(y - Xw), for every column."""
+        if not w.any():
+            return self.products[target].copy()
+        if self.X is None:
+            g = self.products[target].copy()
+            g[self.members] -= self.gram @ w[self.members]
+            return g
+        return (self.Y[:, target] - w[self.members] @ self.rows) @ self.X * self.varies
+
+    def admit(self, excess: Floats, most: int) -> None:
+        """Add the columns outside the set whose excess is positive, the greatest first."""
+        if self.X is None:
+            return
+        excess[self.members] = 0
+        (new,) = np.nonzero((excess > 0) & self.varies)
+        if len(new):
+            new = np.sort(new[np.argsort(-excess[new] / self.norms[new], kind="stable")[:most]])
+            rows = self.X[:, new].T
+            across = rows @ self.rows.T
+            self.gram = np.block([[self.gram, across.T], [across, rows @ rows.T]])
+            self.members, self.rows = np.append(self.members, new), np.vstack([self.rows, rows])
+
+
+def descend(
+    columns: Columns,
+    target: int,
+    w: Floats,
+    penalty: float,
+    tol: float,
+    max_sweeps: int,
+    jumps: bool = True,
+) -> Iterator[LassoStep]:
+    """Improve w in place, until the gap is `tol` of the objective. Without jumps, sweep singly."""
+    products, square, n_sweeps = columns.products[target], columns.squares[target], 0
+    columns.admit(abs(w), len(w))
+    is_settled = True  # the best w for the working set has been found
+    while True:
+        if is_settled or n_sweeps == max_sweeps:
+            g = columns.correlations(target, w)
+            objective, gap, is_best = judge(w, g, products, square, columns.norms, penalty)
+            converged = n_sweeps > 0 and (is_best or gap <= tol * objective)
+            yield LassoStep(w, n_sweeps, objective, gap, converged)
+            if converged or n_sweeps == max_sweeps:
+                return
+            columns.admit(abs(g) - penalty, max(FEWEST_ADMITTED, np.count_nonzero(w)))
+            G, members = columns.gram, columns.members
+            u, g, c, norms = w[members], g[members], products[members], columns.norms[members]
+        else:
+            yield LassoStep(w, n_sweeps, objective, np.inf, False)
+        most = min(2 + len(u) // 20, 1 + STEP_WORK // (1 + G.size)) if jumps else 1
+        n_sweeps += sweeps(G, u, g, penalty, min(most, max_sweeps - n_sweeps))
+        if jumps:
+            jump(G, u, c, penalty)
+        w[members], g = u, c - G @ u
+        objective, gap, is_best = judge(u, g, c, square, norms, penalty)
+        is_settled = columns.X is None or is_best or gap <= tol * objective / 2
+
+
+@subroutine
+def soft_threshold(z: float, penalty: float) -> float:
+    """Move z towards 0 by the penalty, but not past it."""
+    return max(z - penalty, 0.0) + min(z + penalty, 0.0)
+
+
+@subroutine
+def coordinate_sweep(G: Floats, w: Floats, g: Floats, penalty: float) -> bool:
+    """Minimise over each weight in turn, and keep g up to date. Did any sign change?"""
+    changed = False
+    for j in range(len(w)):
+        best = soft_threshold(g[j] + G[j, j] * w[j], penalty) / G[j, j]
+        if best != w[j]:
+            changed |= best * w[j] <= 0
+            step, w[j] = best - w[j], best
+            for k in range(len(w)):
+                g[k] -= step * G[j, k]
+    return changed
+
+
+@kernel
+def sweeps(G: Floats, w: Floats, g: Floats, penalty: float, most: int) -> int:
+    """Sweep until the signs stay as they are, and return the count."""
+    for count in range(1, most):
+        if not coordinate_sweep(G, w, g, penalty):
+            return count
+    coordinate_sweep(G, w, g, penalty)
+    return most
+
+
+@kernel
+def judge(
+    w: Floats, g: Floats, products: Floats, square: float, norms: Floats, penalty: float
+) -> tuple[float, float, bool]:
+    """The objective; its duality gap; and whether w is optimal to within rounding."""
+    error, length, size = square, 0.0, np.sqrt(square)
+    for j in range(len(w)):
+        error -= w[j] * (products[j] + g[j])
+        length += abs(w[j])
+        size += abs(w[j]) * norms[j]
+    error, shrink, is_best = max(error, 0.0), 1.0, True
+    for j in range(len(w)):
+        rounding = ROUNDING * norms[j] * size
+        excess = abs(g[j]) - penalty if w[j] == 0 else abs(g[j] - np.sign(w[j]) * penalty)
+        is_best &= excess <= rounding
+        if shrink * (abs(g[j]) - rounding) > penalty:
+            shrink = penalty / (abs(g[j]) - rounding)
+    gap = (1 - shrink) ** 2 * error / 2
+    for j in range(len(w)):
+        gap += max(penalty * abs(w[j]) - shrink * w[j] * g[j], 0.0)
+    return error / 2 + penalty * length, gap, is_best

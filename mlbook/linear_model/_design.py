@@ -1,0 +1,188 @@
+"""A regression's rows, centred and weighted a block at a time, so that X is never copied whole."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+
+from mlbook._compile import kernel
+from mlbook._threads import blocks, count_threads, run_all
+from mlbook._typing import Floats
+from mlbook._validation import as_numbers, as_targets, as_weights, check_spread, column_labels
+
+EPSILON = float(np.finfo(float).eps)
+# A block fits in a core's cache, but is tall enough to repay adding its product to the total.
+BLOCK_CELLS, SHORTEST_BLOCK = 2**15, 512
+# The rows are dealt into shares whose number does not depend on the threads.
+N_SHARES, SHARE_CELLS = 8, 2**17
+# With more columns than this, BLAS's own threads do better than a total for each share.
+WIDEST_SHARED = 400
+N_SAMPLED = 31
+MOST_DENSE_CELLS = 10**8
+
+
+def read_matrix(X: Any) -> NDArray[Any]:
+    """X as floats, not copied if that can be avoided. The caller must look for NaN and infinity."""
+    if issparse(X):
+        if X.shape[0] * X.shape[-1] > MOST_DENSE_CELLS:
+            raise ValueError(
+                f"X is sparse, of shape {X.shape}, and this model would make it dense. The limit "
+                f"is {MOST_DENSE_CELLS:,} cells. Use fewer columns, or sklearn's TruncatedSVD."
+            )
+        X = X.toarray()
+    array = X
+    if hasattr(X, "iloc") and X.ndim == 2:
+        is_numeric = all(isinstance(t, np.dtype) and t.kind in "biuf" for t in set(X.dtypes))
+        array = X.to_numpy(np.float64) if is_numeric else None
+    is_plain = type(array) is np.ndarray and array.dtype in (np.float64, np.float32)
+    return array if is_plain and array.ndim == 2 and array.size else as_numbers(X, "X")
+
+
+class Design:
+    """The matrix [X, Y], less its weighted means, with each row times the root of its weight.
+
+    The weights are divided by their total. After `gram` or `dense`, `norms` holds the lengths of
+    the columns before their exact centring, and `varies` marks those of X that are not constant.
+    """
+
+    means: Floats  # measured from `origin`
+    norms: Floats
+    varies: NDArray[np.bool_]
+
+    def __init__(
+        self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int | None = None
+    ) -> None:
+        self.source, self.X = X, read_matrix(X)
+        N, self.d = self.X.shape
+        targets, weights = as_targets(y, N), as_weights(sample_weight, N)
+        self.Y, self.has_one_target = targets.reshape(N, -1), targets.ndim == 1
+        self.total_weight = float(weights.sum())
+        self.roots = np.sqrt(weights / self.total_weight)
+        self.n_rows = N if sample_weight is None else np.count_nonzero(self.roots)
+        self.fit_intercept, self.width = fit_intercept, 1 + self.d + self.Y.shape[1]
+        self.n_threads = count_threads(n_jobs, work=4 * N * self.width)
+        # Subtracting a typical value is exact for timestamps and constant columns. A mean is not.
+        places = (np.arange(N_SAMPLED) + 0.5) / N_SAMPLED
+        if sample_weight is None:
+            sample = (places * N).astype(np.intp)
+        else:
+            sample = weights.cumsum().searchsorted(places * self.total_weight)
+        typical = np.sort(np.hstack([self.X[sample], self.Y[sample]]).T)[:, N_SAMPLED // 2]
+        self.origin = typical.copy() if fit_intercept else np.zeros(len(typical))
+
+    def gram(self) -> Floats:
+        """The products of each column with each."""
+        products = self._total(lambda block: block.T @ block, self.width)
+        self._measure(products[0, 1:], products.diagonal()[1:])
+        return products[1:, 1:] - np.outer(self.means, self.means)
+
+    def dense(self) -> Floats:
+        """The whole matrix, without the rows of weight 0."""
+        matrix = np.empty((len(self.X), self.width))
+        shares = blocks(len(matrix), 1 + SHARE_CELLS // self.width)
+        run_all(lambda rows: self._fill(rows.start, matrix[rows]), shares, self.n_threads)
+        with np.errstate(all="ignore"):
+            self._measure((self.roots @ matrix)[1:], np.einsum("ij,ij->j", matrix, matrix)[1:])
+        if self.fit_intercept:
+            run_all(lambda rows: centre(matrix[rows], self.means), shares, self.n_threads)
+        return matrix[:, 1:] if self.n_rows == len(matrix) else matrix[self.roots > 0, 1:]
+
+    def triangle(self) -> Floats:
+        """R of the matrix's QR factorisation. A block is stacked on R of the blocks before it."""
+
+        def absorb(R: Floats, block: Floats) -> Floats:
+            return np.linalg.qr(np.vstack([R, block]), mode="r")
+
+        parts = self._fold(absorb, np.zeros((0, self.width)), shortest=4 * self.width)
+        R = parts[0] if len(parts) == 1 else np.linalg.qr(np.vstack(parts), mode="r")
+        return R[1:, 1:] if self.fit_intercept else R[:, 1:]  # the first reflection centres
+
+    def correlations(self, W: Floats) -> Floats:
+        """Xᵀ(Y - XW), with the residuals taken from the rows themselves."""
+        mixture = np.vstack([-W, np.eye(W.shape[1])])
+        mixture = np.vstack([-self.means @ mixture, mixture])
+        totals = self._total(lambda block: block.T @ (block @ mixture), W.shape[1])
+        return (totals[1:] - np.outer(self.means, totals[0]))[: self.d]
+
+    def intercepts(self, W: Floats) -> Floats:
+        """The intercepts that go with the slopes W, of shape (n_features, n_targets)."""
+        origin, means, d = self.origin, self.means, self.d
+        return (origin[d:] - origin[:d] @ W) + (means[d:] - means[:d] @ W)
+
+    def noise(self) -> Floats:
+        """How far rounding, in the data and in our sums, may have moved each column of X."""
+        sums = 32 * np.sqrt(max(self.n_rows, self.d)) * self.norms
+        return (EPSILON * (2 * abs(self.origin) + sums))[: self.d]
+
+    def _measure(self, sums: Floats, squares: Floats) -> None:
+        if not np.isfinite(squares).all():
+            as_numbers(self.source if hasattr(self.source, "columns") else self.X, "X")
+        (extreme,) = np.nonzero(~((squares > 1e-200) & (squares < 1e200)))
+        for j in extreme.tolist():
+            column = self.X[:, j] if j < self.d else self.Y[:, j - self.d]
+            spread = abs(column[self.roots > 0] / 2 - self.origin[j] / 2).max()
+            if spread:
+                names = column_labels(self.source) or range(self.d)
+                check_spread(float(spread), f"Column {names[j]!r} of X" if j < self.d else "y")
+        self.means, self.norms = sums * self.fit_intercept, np.sqrt(squares)
+        self.varies = self.norms[: self.d] > self.noise()
+
+    def _fill(self, first: int, block: Floats) -> None:
+        shift_rows(self.X, self.Y, self.origin, self.roots, first, block)
+
+    def _total(self, product: Callable[[Floats], Floats], n_columns: int) -> Floats:
+        def add(total: Floats, block: Floats) -> Floats:
+            return np.add(total, product(block), out=total)
+
+        parts = self._fold(add, np.zeros((self.width, n_columns)), shortest=2 * self.width)
+        with np.errstate(all="ignore"):
+            return sum(parts[1:], parts[0])
+
+    def _fold(
+        self, absorb: Callable[[Floats, Floats], Floats], start: Floats, shortest: int
+    ) -> list[Floats]:
+        """For each share of the rows, the result of absorbing its blocks in turn."""
+        N, width = len(self.X), self.width
+        n_shares = min(N_SHARES, 2 * (N * width // (2 * SHARE_CELLS))) * (width <= WIDEST_SHARED)
+        shares = blocks(N, N, max(n_shares, 1))
+        height = max(BLOCK_CELLS // width, SHORTEST_BLOCK, shortest)
+        parts = [start.copy() for _ in shares]
+
+        def fold(s: int) -> Iterator[None]:
+            first, stop = shares[s].start, shares[s].stop
+            space = np.empty((min(height, stop - first), width))
+            for i in range(first, stop, height):
+                block = space[: stop - i]
+                with np.errstate(all="ignore"):  # `_measure` names the cause
+                    self._fill(i, block)
+                    parts[s] = absorb(parts[s], block)
+                yield
+
+        run_all(fold, range(len(shares)), self.n_threads)
+        return parts
+
+
+@kernel
+def shift_rows(
+    X: NDArray[Any], Y: Floats, origin: Floats, roots: Floats, first: int, block: Floats
+) -> None:
+    """Fill a block with rows of [1, X - origin, Y - origin], each times its root."""
+    d = X.shape[1]
+    for i in range(len(block)):
+        x, out, root = X[first + i], block[i], roots[first + i]
+        out[0] = root
+        for j in range(d):
+            out[1 + j] = root * (x[j] - origin[j])
+        for k in range(Y.shape[1]):
+            out[1 + d + k] = root * (Y[first + i, k] - origin[d + k])
+
+
+@kernel
+def centre(block: Floats, means: Floats) -> None:
+    """Subtract the means from rows that `shift_rows` made."""
+    for i in range(len(block)):
+        row, root = block[i], block[i, 0]
+        for j in range(len(means)):
+            row[1 + j] -= root * means[j]

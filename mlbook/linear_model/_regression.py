@@ -1,0 +1,158 @@
+"""Least squares and ridge regression."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from mlbook._typing import Floats
+from mlbook._validation import as_numbers, check_columns, check_option, check_real
+from mlbook.linear_model._design import Design, read_matrix
+from mlbook.linear_model._least_squares import least_squares
+
+
+class LinearRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """What the three linear regressions share: reading the data, and predicting."""
+
+    fit_intercept: bool
+    coef_: Floats
+    intercept_: Any
+
+    def predict(self, X: Any) -> Floats:
+        """X · w + b, with a column for each target if there are several."""
+        check_is_fitted(self)
+        if hasattr(X, "columns"):
+            check_columns(self, X, reset=False)
+        matrix = X.tocsr() if issparse(X) and X.ndim == 2 else read_matrix(X)
+        if not hasattr(X, "columns"):
+            check_columns(self, matrix, reset=False)
+        with np.errstate(all="ignore"):
+            predictions = matrix @ self.coef_.T
+            predictions += self.intercept_
+        if not np.isfinite(predictions).all():  # any gap in X spreads to here
+            as_numbers(matrix.data[:, None] if issparse(X) else X, "X")
+            raise ValueError("X has values so large that the predictions overflow.")
+        return predictions
+
+    def _design(self, X: Any, y: Any, sample_weight: Any) -> Design:
+        self.__dict__.pop("coef_", None)  # a failed fit must not leave an old one on new columns
+        check_option("fit_intercept", self.fit_intercept, [True, False])
+        n_jobs = getattr(self, "n_jobs", None)
+        design = Design(X, y, sample_weight, bool(self.fit_intercept), n_jobs)
+        check_columns(self, X if hasattr(X, "columns") else design.X, reset=True)
+        return design
+
+    def _store(self, design: Design, W: Floats, is_flat: bool) -> Self:
+        intercepts = design.intercepts(W)
+        self.intercept_ = intercepts[0] if design.has_one_target else intercepts
+        if not self.fit_intercept:
+            self.intercept_ = 0.0
+        self.coef_ = (W[:, 0] if is_flat else W.T).copy()
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class LinearRegression(LinearRegressor):
+    """Minimise Σ vᵢ (yᵢ - w · xᵢ - b)², as accurately as a QR factorisation does.
+
+    The columns' units and offsets do not matter. If some columns are combinations of others, to
+    within rounding, many w fit equally well, and the shortest is returned.
+
+    Parameters
+    ----------
+    fit_intercept : bool, default=True
+        If false, b is 0.
+    n_jobs : int, optional
+        Threads for the passes over the rows. By default, all cores.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+    intercept_ : float or ndarray of shape (n_targets,)
+    rank_ : int
+        The number of independent columns, after centring.
+    solver_ : {"normal equations", "QR"}
+        The route that was taken. The first is faster, and is used only where it is as accurate.
+    singular_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = LinearRegression().fit([[0, 0], [1e8, 0], [0, 1], [1e8, 1]], [0, 1, 1, 2])
+    >>> print(*(f"{w:.6g}" for w in model.coef_))
+    1e-08 1
+    """
+
+    def __init__(self, *, fit_intercept: bool = True, n_jobs: int | None = None) -> None:
+        self.fit_intercept = fit_intercept
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit one target, or each column of a two-dimensional y."""
+        design = self._design(X, y, sample_weight)
+        W, self.rank_, root, self.solver_ = least_squares(design, 0.0)
+        self._root, self._n_singular = root * np.sqrt(design.total_weight), min(design.X.shape)
+        return self._store(design, W, design.has_one_target)
+
+    @property
+    def singular_(self) -> Floats:
+        """The singular values of the centred, weighted X. They are computed when asked for."""
+        check_is_fitted(self)
+        values = np.linalg.svd(self._root, compute_uv=False)
+        return np.pad(values, (0, self._n_singular - len(values)))
+
+
+class Ridge(LinearRegressor):
+    """Minimise Σ vᵢ (yᵢ - w · xᵢ - b)² + alpha ‖w‖².
+
+    The losses are summed, so `alpha` is the book's Nλ. The penalty depends on the columns' units:
+    standardise them first, unless they share one.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (n_targets,), default=1.0
+    fit_intercept : bool, default=True
+    random_state : ignored
+        The fit draws no random numbers.
+
+    Attributes
+    ----------
+    coef_, intercept_, solver_, n_features_in_, feature_names_in_
+        As in `LinearRegression`.
+
+    Examples
+    --------
+    >>> Ridge(alpha=2).fit([[-1], [0], [1]], [0, 3, 6]).coef_.round(6).tolist()
+    [1.5]
+    """
+
+    def __init__(
+        self, alpha: Any = 1.0, *, fit_intercept: bool = True, random_state: Any = None
+    ) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit one target, or each column of a two-dimensional y."""
+        design = self._design(X, y, sample_weight)
+        alphas = [check_real("alpha", a, 0, 1e200) for a in np.ravel(self.alpha).tolist()]
+        n_targets = design.Y.shape[1]
+        if len(alphas) not in (1, n_targets):
+            raise ValueError(f"alpha has {len(alphas)} values, but y has {n_targets} targets.")
+        W = np.empty((design.d, n_targets))
+        for alpha in dict.fromkeys(alphas):
+            solution = least_squares(design, alpha / design.total_weight)
+            np.copyto(W, solution.W, where=np.equal(alphas, alpha))
+            self.solver_ = solution.route
+        return self._store(design, W, is_flat=n_targets == 1)
