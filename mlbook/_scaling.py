@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
+from mlbook._compile import kernel
 from mlbook._threads import blocks
 from mlbook._typing import Floats
 from mlbook._validation import check_option, check_spread
@@ -75,7 +76,7 @@ def choose_scaling(
         standardize == "auto" and streaming and X.shape[0] < FEWEST_ROWS_OF_A_STREAM
     ):
         return Scaling()
-    low, high = (_dense(ends).ravel().astype(float) for ends in (X.min(axis=0), X.max(axis=0)))
+    low, high = _ends(X)
     for j in np.argmax(high - low), np.argmin(np.where(high > low, high - low, np.inf)):
         check_spread(high[j] - low[j], _column(name, columns, j))
     weights = weights / weights.sum()
@@ -104,6 +105,27 @@ def warn_if_unscaled(X: Any, scaling: Scaling, name: str, columns: list[Any] | N
         stacklevel=2,
     )
     return True
+
+
+def _ends(X: Any) -> tuple[Floats, Floats]:
+    """Each column's least and greatest value."""
+    low, high = np.full(X.shape[1], np.inf), np.full(X.shape[1], -np.inf)
+    if not issparse(X):
+        widen_ends(X, low, high)
+        return low, high
+    has_zero = np.bincount(X.indices, minlength=X.shape[1]) < X.shape[0]
+    low[has_zero] = high[has_zero] = 0
+    np.minimum.at(low, X.indices, X.data)
+    np.maximum.at(high, X.indices, X.data)
+    return low, high
+
+
+@kernel
+def widen_ends(X: Floats, low: Floats, high: Floats) -> None:
+    """NumPy reduces short rows slowly."""
+    for i in range(len(X)):
+        for j in range(len(low)):
+            low[j], high[j] = min(low[j], X[i, j]), max(high[j], X[i, j])
 
 
 def _is_ordinary(X: Any, weights: Floats, low: Floats, high: Floats, narrow: float) -> bool:

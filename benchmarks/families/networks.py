@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_matrix, issparse
 from sklearn import linear_model, neural_network
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import MinMaxScaler, normalize, scale
 
 from benchmarks.data import Data, Input, bundled, documents, friedman, gaussian
 from benchmarks.measure import Contest
@@ -26,8 +27,11 @@ def scaled(source: Input) -> Input:
         X, y, queries, answers = source.load()
         if y.dtype.kind == "f":
             y, answers = scale(y), (answers - y.mean()) / y.std()
-        largest = abs(X).max()
-        return Data(X / largest, y, queries / largest, answers)
+        if issparse(X):  # its perceptron also needs 32-bit indices
+            X, queries = (csr_matrix((M.data, M.indices, M.indptr), M.shape) for M in (X, queries))
+            return Data(normalize(X), y, normalize(queries), answers)
+        scaler = MinMaxScaler().fit(X)
+        return Data(scaler.transform(X), y, scaler.transform(queries), answers)
 
     return Input(f"{source.label}, scaled", load)
 

@@ -101,6 +101,14 @@ def dual_sweep(
     return b, n_mistakes, loss
 
 
+@kernel
+def shuffle_with(rows: Ints, uniform: Floats) -> None:
+    """Fisher and Yates's shuffle. NumPy's takes longer than a sweep over narrow rows."""
+    for i in range(len(rows)):
+        k = int(uniform[i] * (i + 1))
+        rows[i], rows[k] = rows[k], rows[i]
+
+
 class Perceptron(ClassifierMixin, BaseEstimator):
     """Whenever y (w · x + b) ≤ 0, add η y x to w and η y to b.
 
@@ -238,8 +246,10 @@ class Perceptron(ClassifierMixin, BaseEstimator):
 
     def _begin(self, epoch: int, learner: "_Primal") -> Ints:
         self.n_iter_, learner.mistakes[:], learner.losses[:] = epoch, 0, 0
-        rows = learner.weighted_rows
-        return self._rng.permutation(rows) if self.shuffle else rows
+        rows = learner.weighted_rows.copy()
+        if self.shuffle:
+            shuffle_with(rows, self._rng.random(len(rows)))
+        return rows
 
     def _step(self, epoch: int, learner: "_Primal", rows: Ints) -> PerceptronStep:
         before = learner.mistakes.sum()

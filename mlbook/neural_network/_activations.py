@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook import losses
+from mlbook._compile import kernel
 from mlbook._validation import as_floats
 
 Array = NDArray[Any]  # of 32-bit or 64-bit floats
@@ -68,11 +69,29 @@ class ReLU(Activation):
     """max(0, z). At the kink its slope is taken to be 0."""
 
     def apply(self, z: Array) -> Array:
-        return np.maximum(z, 0, out=z)
+        z = np.asarray(z, order="C")
+        zero_negatives(z.ravel())
+        return z
 
     def chain(self, a: Array, slope: Array) -> Array:
-        slope *= a > 0
+        slope = np.asarray(slope, order="C")
+        zero_where_off(a.ravel(), slope.ravel())
         return slope
+
+
+# NumPy takes five times as long over each of these two.
+@kernel
+def zero_negatives(z: Array) -> None:
+    zero = np.float32(0)  # an integer would widen float32 to float64
+    for j in range(len(z)):
+        z[j] = zero if z[j] < zero else z[j]
+
+
+@kernel
+def zero_where_off(a: Array, slope: Array) -> None:
+    zero = np.float32(0)
+    for j in range(min(len(a), len(slope))):
+        slope[j] = slope[j] if a[j] > zero else zero
 
 
 class Softmax(Activation):

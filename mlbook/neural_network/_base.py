@@ -14,7 +14,7 @@ from mlbook._solving import run
 from mlbook._typing import Floats, Ints
 from mlbook._validation import as_weights, check_matrix
 from mlbook.losses import Loss
-from mlbook.neural_network._activations import ACTIVATIONS, Array, identity
+from mlbook.neural_network._activations import ACTIVATIONS, Activation, Array, identity
 from mlbook.neural_network._objective import Network, Objective
 from mlbook.neural_network._outputs import outputs
 from mlbook.neural_network._parameters import MLPParameters
@@ -101,7 +101,7 @@ class BaseMLP(MLPParameters, ABC):
     def _descend(self, objective: Objective, theta: Array, rule: Any, n: int) -> Iterator[Array]:
         N, self.n_iter_ = len(objective.Y), 0
         size = 200 if self.batch_size == "auto" else int(self.batch_size)
-        order = {"shuffle": self.shuffle, "random_state": self._rng}
+        order: dict[str, Any] = {"shuffle": self.shuffle, "random_state": self._rng}
         for step in sgd(objective, theta, N, rule, batch_size=size, n_epochs=n, **order):
             self.n_iter_, self.t_, self.loss_ = step.epoch, self.t_ + N, step.value
             self.loss_curve_.append(step.value)
@@ -186,15 +186,15 @@ class BaseMLP(MLPParameters, ABC):
         self.coefs_, self.intercepts_ = [W.T for W, _ in pairs], [b for _, b in pairs]
         return self
 
-    def _layers(self) -> list[Layer]:
-        activations = [self._network.hidden] * (len(self.coefs_) - 1) + [identity]
+    def _layers(self, output: Activation = identity) -> list[Layer]:
+        activations = [self._network.hidden] * (len(self.coefs_) - 1) + [output]
         parts = zip(self.coefs_, self.intercepts_, activations, strict=True)
         return [Layer(W.T, b, activation) for W, b, activation in parts]
 
-    def _outputs(self, X: Any) -> Floats:
-        """The last layer's weighted sums, with a row for each row of X."""
+    def _outputs(self, X: Any, output: Activation = identity) -> Floats:
+        """The last layer, with a row for each row of X."""
         check_is_fitted(self)
-        return outputs(self._layers(), check_matrix(self, X, reset=False))
+        return outputs(self._layers(output), check_matrix(self, X, reset=False))
 
     @abstractmethod
     def _read_targets(self, y: Any, n_rows: int, classes: Any, is_new: bool) -> Array:

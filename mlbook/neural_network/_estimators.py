@@ -14,7 +14,7 @@ from mlbook import losses
 from mlbook._scaling import choose_scaling, warn_if_unscaled
 from mlbook._typing import Floats, Ints
 from mlbook._validation import as_batch_labels, as_targets, check_two_classes
-from mlbook.neural_network._activations import Array
+from mlbook.neural_network._activations import Array, softmax
 from mlbook.neural_network._base import BaseMLP
 from mlbook.neural_network._objective import Objective, half_squared
 
@@ -110,8 +110,9 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
 
     def predict_proba(self, X: Any) -> Floats:
         """P(c | x)."""
-        scores = self._outputs(X)
-        return expit(scores * [-1, 1]) if len(self.classes_) == 2 else losses.softmax(scores)
+        if len(getattr(self, "classes_", ())) == 2:
+            return expit(self._outputs(X) * [-1, 1])
+        return self._outputs(X, softmax)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """ln P(c | x)."""

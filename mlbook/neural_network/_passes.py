@@ -32,8 +32,7 @@ def forward(layers: Sequence[Layer], x: Array) -> list[Array]:
         raise ValueError("x needs a column for each example. For one example, pass x[:, None].")
     a = [x]
     for W, b, activation in layers:
-        z = W @ a[-1]
-        z += b[:, None]
+        z = W @ a[-1] + b[:, None]
         a.append(activation.apply(z))
     return a
 
@@ -43,11 +42,14 @@ def backward(layers: Sequence[Layer], a: list[Array], slope: Array) -> list[tupl
 
     `a` is what `forward` returned, and `slope` is ∂L/∂a at the output, for any loss L.
     """
-    gradients, slope = [], np.array(slope, a[-1].dtype)  # a copy, which `chain` overwrites
+    slope = np.array(slope, a[-1].dtype)  # a copy, which `chain` overwrites
+    if slope.shape != a[-1].shape:
+        raise ValueError(f"slope has shape {slope.shape}, but the output has {a[-1].shape}.")
+    gradients, ones = [], np.ones(slope.shape[1], slope.dtype)
     for layer in reversed(range(len(layers))):  # it takes a[layer], and gives a[layer + 1]
         W, _, activation = layers[layer]
         delta = activation.chain(a[layer + 1], slope)
-        gradients.append((delta @ a[layer].T, np.einsum("ji->j", delta)))
+        gradients.append((delta @ a[layer].T, delta @ ones))
         if layer > 0:
-            slope = W.T @ delta
+            slope = np.dot(W.T, delta)
     return gradients[::-1]
