@@ -1,6 +1,8 @@
 """How every loop in the package is compiled."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -20,11 +22,35 @@ _OPTIONS: dict[str, Any] = {
 
 # In compiled code int() leaves an unsigned number unsigned, and mixing the two gives a float.
 signed = cast(Callable[[Any], int], np.intp)
+# An index that is unsigned needs no test for counting from the end.
+unsigned = cast(Callable[[Any], int], np.uintp)
+
+
+# The files that each subroutine's compiled code may come from, by the subroutine's id.
+_FILES: dict[int, set[str]] = {}
+
+
+def _files_behind(function: Any) -> set[str]:
+    callees = (_FILES.get(id(value), ()) for value in function.__globals__.values())
+    return {function.__code__.co_filename}.union(*callees)
+
+
+def _cached(function: Any, **options: Any) -> Any:
+    # Numba's cache watches a kernel's own file only, and would keep a stale callee from another.
+    # It is filed under the kernel's name, so that name gets a checksum of the other files.
+    if others := sorted(_files_behind(function) - {function.__code__.co_filename}):
+        function.__qualname__ += f"_{zlib.crc32(b''.join(Path(f).read_bytes() for f in others)):x}"
+    return njit(**_OPTIONS, cache=True, nogil=True, **options)(function)
+
+
+def _remembered(compiled: Any, function: Any) -> Any:
+    _FILES[id(compiled)] = _files_behind(function)
+    return compiled
 
 
 def kernel(function: Function) -> Function:
     """Compile a loop that Python calls. It rounds as Python would, on every processor."""
-    return cast(Function, njit(**_OPTIONS, cache=True, nogil=True)(function))
+    return cast(Function, _cached(function))
 
 
 def rough_kernel(function: Function) -> Function:
@@ -33,12 +59,13 @@ def rough_kernel(function: Function) -> Function:
     The last bits depend on the processor: use it only where a rounding bound absorbs them.
     """
     flags = {"reassoc", "contract", "nsz", "nnan"}
-    return cast(Function, njit(**_OPTIONS, cache=True, nogil=True, fastmath=flags)(function))
+    return cast(Function, _cached(function, fastmath=flags))
 
 
 def subroutine(function: Function) -> Function:
-    """Let kernels in the same file call this function. From Python it stays plain Python."""
-    return cast(Function, register_jitable(**_OPTIONS, forceinline=True)(function))
+    """Let kernels call this function. From Python it stays plain Python."""
+    compiled = register_jitable(**_OPTIONS, forceinline=True)(function)
+    return cast(Function, _remembered(compiled, function))
 
 
 def inlined(function: Function) -> Function:
@@ -47,4 +74,4 @@ def inlined(function: Function) -> Function:
     For long functions that are called from one or two places: a `subroutine` is optimised again
     at each level of nesting, which makes the first call slow.
     """
-    return cast(Function, njit(**_OPTIONS, inline="always")(function))
+    return cast(Function, _remembered(njit(**_OPTIONS, inline="always")(function), function))

@@ -41,10 +41,13 @@ def blocks(n: int, longest: int, n_threads: int = 1) -> list[slice]:
     return [slice(n * i // n_blocks, n * (i + 1) // n_blocks) for i in range(n_blocks)]
 
 
-def run_all(function: Callable[[Task], Any], tasks: Sequence[Task], n_threads: int) -> None:
+def run_all(
+    function: Callable[[Task], Any], tasks: Sequence[Task], n_threads: int, *, blas: bool = True
+) -> None:
     """Call `function` on every task, and drop the rest after an error or Ctrl-C.
 
     A function that can take more than a second should be a generator: it is stopped at a yield.
+    `blas=False` promises that it makes no matrix products, which saves limiting their threads.
     """
     remaining, stop = iter(tasks), threading.Event()
 
@@ -61,7 +64,7 @@ def run_all(function: Callable[[Task], Any], tasks: Sequence[Task], n_threads: i
     if n_threads == 1 or len(tasks) == 1:
         return work()
     # The caller works too, so a busy pool can delay nothing.
-    with one_blas_thread():
+    with one_blas_thread() if blas else nullcontext():
         helpers = [_helpers().submit(work) for _ in range(n_threads - 1)]
         try:
             work()

@@ -1,5 +1,6 @@
 """The contests of `mlbook.svm`."""
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,15 @@ from benchmarks.measure import Workload as W
 from mlbook import svm as ours
 
 
-def same_scores(a: Any, b: Any) -> bool:
-    """The margin is at 1, and each side stops within 0.001 of the KKT conditions."""
-    return bool(np.abs(a - b).mean() < 0.002 and np.abs(a - b).max() < 0.05)
+def dual_objective(model: Any) -> float:
+    """Σ α − ½‖w‖², added up over the pairs of classes."""
+    vectors, n_classes = model.support_vectors_, len(model.classes_)
+    scores = model.decision_function(vectors).reshape(len(vectors), -1) - model.intercept_
+    owner, total = np.repeat(range(n_classes), model.n_support_), 0.0
+    for pair, (a, b) in enumerate(combinations(range(n_classes), 2)):
+        beta = model.dual_coef_[b - 1] * (owner == a) + model.dual_coef_[a] * (owner == b)
+        total += np.abs(beta).sum() - beta @ scores[:, pair] / 2
+    return total
 
 
 def _models(**options: Any) -> list[Any]:
@@ -23,6 +30,10 @@ def _models(**options: Any) -> list[Any]:
 
 def fit(data: Data, **options: Any) -> Contest:
     a, b = _models(**options)
+
+    def agree(a: Any, b: Any) -> bool:
+        apart = np.abs(a.decision_function(data.queries) - b.decision_function(data.queries))
+        return apart.mean() < 0.01 and abs(dual_objective(a) / dual_objective(b) - 1) < 1e-5
 
     def libsvm_cache() -> int:
         """At least a row of 32-bit floats for each support vector of an average pair."""
@@ -33,7 +44,7 @@ def fit(data: Data, **options: Any) -> Contest:
     return Contest(
         lambda: a.fit(data.X, data.y),
         lambda: b.fit(data.X, data.y),
-        lambda a, b: same_scores(*(side.decision_function(data.queries) for side in (a, b))),
+        agree,
         untraced_peer_bytes=libsvm_cache,
     )
 

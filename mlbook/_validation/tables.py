@@ -75,7 +75,8 @@ class Schema:
                 encoded[:, j] = self._encode_column(columns[j], j, learn, is_new)
 
             run_all(fill, range(d), count_threads(None, N * d * (kinds <= set("biuf"))))
-        self._refuse_infinity(encoded)
+        if None in self.categories:  # codes are finite
+            self._refuse_infinity(encoded)
         return encoded
 
     def _refuse_infinity(self, X: NDArray[Any]) -> None:
@@ -84,7 +85,9 @@ class Schema:
                 i, j = np.argwhere(np.isinf(X))[0]
                 raise ValueError(f"X contains infinity in column {self.names[j]!r}, at row {i}.")
 
-        run_all(check, blocks(len(X), 1 + 2**19 // X.shape[1]), count_threads(None, X.size))
+        run_all(
+            check, blocks(len(X), 1 + 2**20 // X.shape[1]), count_threads(None, X.size), blas=False
+        )
 
     def _encode_column(self, column: Any, j: int, learn: bool, is_new: bool) -> Floats:
         name, known = f"Column {self.names[j]!r} of X", self.categories[j]

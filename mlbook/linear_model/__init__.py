@@ -4,6 +4,8 @@ from mlbook.linear_model._coordinate_descent import coordinate_sweep, soft_thres
 from mlbook.linear_model._lasso import Lasso, lasso_path
 from mlbook.linear_model._least_squares import by_normal_equations
 from mlbook.linear_model._local import LocallyWeightedRegression
+from mlbook.linear_model._logistic import LogisticRegression
+from mlbook.linear_model._logistic_objective import LogisticObjective, binary_loss
 from mlbook.linear_model._perceptron import Perceptron, dual_sweep, primal_sweep
 from mlbook.linear_model._regression import LinearRegression, Ridge
 
@@ -11,8 +13,11 @@ __all__ = [
     "Lasso",
     "LinearRegression",
     "LocallyWeightedRegression",
+    "LogisticObjective",
+    "LogisticRegression",
     "Perceptron",
     "Ridge",
+    "binary_loss",
     "by_normal_equations",
     "coordinate_sweep",
     "dual_sweep",

@@ -4,6 +4,7 @@ from mlbook.neural_network._activations import Activation, identity, relu, sigmo
 from mlbook.neural_network._estimators import MLPClassifier, MLPRegressor
 from mlbook.neural_network._objective import Network, Objective, half_squared
 from mlbook.neural_network._passes import Layer, backward, forward
+from mlbook.neural_network._training import Patience
 
 __all__ = [
     "Activation",
@@ -12,6 +13,7 @@ __all__ = [
     "MLPRegressor",
     "Network",
     "Objective",
+    "Patience",
     "backward",
     "forward",
     "half_squared",

@@ -80,10 +80,11 @@ class Bracket:
         if self.long is None:
             self.trial = 4 * self.short.eta
             return
-        # Where a straight line through the two slopes is zero, which is exact for a quadratic.
-        width = self.long.eta - self.short.eta
-        down, up = self._slope(self.short), self._slope(self.long)
-        share = down / (down - up) if down < 0 < up < math.inf else 0.5
+        width, rise = self.long.eta - self.short.eta, self.long.value - self.short.value
+        down, up = width * self._slope(self.short), width * self._slope(self.long)
+        if abs(rise) < 100 * ROUNDING * abs(self.short.value):
+            rise = (down + up) / 2  # as for a parabola, which needs no values
+        share = _lowest_point_of_cubic(rise, down, up)
         # Halving, after a trial that cut off little, makes sure that the bracket closes.
         share = 0.5 if width > 0.7 * self.last_width else min(max(share, 0.01), 0.9)
         self.trial, self.last_width = self.short.eta + share * width, width
@@ -91,6 +92,15 @@ class Bracket:
     def _slope(self, step: Step) -> float:
         with np.errstate(all="ignore"):
             return float(step.gradient @ self.direction)
+
+
+def _lowest_point_of_cubic(rise: float, down: float, up: float) -> float:
+    """Of the cubic on [0, 1] that rises by this much, and has these slopes at its two ends."""
+    cubic, square = down + up - 2 * rise, 3 * rise - 2 * down - up
+    discriminant = square * square - 3 * cubic * down
+    if 0 <= discriminant < math.inf and (denominator := square + math.sqrt(discriminant)) > 0:
+        return -down / denominator
+    return 0.5 if abs(rise) < 1e100 else 0.0
 
 
 def _refuse_unbounded(there: Step) -> None:

@@ -28,7 +28,7 @@ def dfp(
     tol: float = 1e-6,
     max_iter: int = 1000,
 ) -> Iterator[Step]:
-    """Yield the steps of DFP, from the estimate `inverse_hessian` or else the identity."""
+    """Yield the steps of DFP, from the estimate `inverse_hessian` or else a multiple of I."""
     # DFP is slow to repair a poor estimate, unless its line searches are accurate.
     return quasi_newton(objective, start, inverse_hessian, dfp_update, 0.1, tol, max_iter)
 
@@ -41,7 +41,7 @@ def bfgs(
     tol: float = 1e-6,
     max_iter: int = 1000,
 ) -> Iterator[Step]:
-    """Yield the steps of BFGS, from the estimate `inverse_hessian` or else the identity."""
+    """Yield the steps of BFGS, from the estimate `inverse_hessian` or else a multiple of I."""
     return quasi_newton(objective, start, inverse_hessian, bfgs_update, 0.9, tol, max_iter)
 
 
@@ -62,6 +62,8 @@ def quasi_newton(
         there = wolfe_search(objective, here, -G @ here.gradient, c2=c2)
         s, u = there.theta - here.theta, there.gradient - here.gradient
         if s @ u > 0:  # certain, unless the search met a kink or the limit of rounding
+            if here.t == 0 and first_estimate is None:
+                G = G * (s @ u) / (u @ u)  # gamma
             G = update(G, s, u)
         here = there._replace(inverse_hessian=G)
         yield here

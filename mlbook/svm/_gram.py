@@ -18,6 +18,8 @@ FIRST_SLOTS, GROWTH = 256, 3
 class Gram:
     """Computes rows of K when they are needed, and keeps some within `cache_bytes`."""
 
+    keeps_w = False
+
     def __init__(
         self, kernel: Kernel, points: Floats, cache_bytes: float, n_jobs: int | None
     ) -> None:
@@ -39,7 +41,8 @@ class Gram:
     def square(self, rows: Ints) -> Floats:
         """K[rows, rows]."""
         points = self.points[rows]
-        return self.kernel.block(points, points.copy())  # NumPy is slow to mirror A @ A.T
+        # NumPy computes half of A @ A.T, but mirrors it so slowly that only wide rows gain.
+        return self.kernel.block(points, points if points.shape[1] > 100 else points.copy())
 
     def subtract_rows(self, g: Floats, rows: Ints, weights: Floats, recurring: Flags) -> None:
         """``g -= weights @ K[rows]``. The rows that are marked as `recurring` are worth keeping."""
@@ -59,7 +62,7 @@ class Gram:
 
         N, d = self.points.shape
         width = TILE_COLUMNS * max(1, TILE_ROWS // max(len(new_rows), 8))
-        n_threads = count_threads(self.n_jobs, N * (len(new_rows) * (d + 50) / 40 + len(rows) / 4))
+        n_threads = count_threads(self.n_jobs, N * (len(new_rows) * (d + 50) / 15 + len(rows) / 2))
         run_all(work, blocks(N, width, 2 if N > TILE_COLUMNS else 1), n_threads)
 
     def _find_slots(self, rows: Ints, recurring: Flags) -> Flags:
@@ -90,8 +93,25 @@ class Gram:
         self.n_repeats = 0
 
 
+class SmallGram(Gram):
+    """Two small classes, one after the other. Their own blocks are shared with other pairs."""
+
+    def __init__(self, kernel: Kernel, points: Floats, first: Floats, second: Floats) -> None:
+        super().__init__(kernel, points, 0, 1)
+        n = len(first)
+        self.K = np.empty((len(points), len(points)))
+        between = kernel.block(points[:n], points[n:])
+        self.K[:n, :n], self.K[:n, n:] = first, between
+        self.K[n:, :n], self.K[n:, n:] = between.T, second
+
+    def square(self, rows: Ints) -> Floats:
+        return self.K if len(rows) == len(self.K) else self.K[np.ix_(rows, rows)]
+
+
 class LinearGram(Gram):
     """With K = X Xᵀ, a sum of rows is X w: it costs one pass over X, and needs no cache."""
+
+    keeps_w = True
 
     def __init__(
         self, kernel: Kernel, points: Floats, cache_bytes: float, n_jobs: int | None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, combinations
 from typing import NamedTuple
 
@@ -10,16 +11,18 @@ import numpy as np
 from mlbook._solving import run
 from mlbook._threads import count_threads, one_blas_thread, run_all
 from mlbook._typing import Floats, Ints
-from mlbook.svm._gram import Gram, LinearGram
+from mlbook.svm._gram import Gram, LinearGram, SmallGram
 from mlbook.svm._kernels import Kernel, LinearKernel
 from mlbook.svm._smo import intercept
-from mlbook.svm._solver import Solver
+from mlbook.svm._solver import Solver, is_one_set
+
+Pair = tuple[int, int]
 
 
 class Machine(NamedTuple):
     """The answer for one pair. A positive score is a vote for the first class."""
 
-    pair: tuple[int, int]
+    pair: Pair
     support: Ints
     beta: Floats
     b: float
@@ -49,44 +52,34 @@ class PairFitter:
 
     def fit(self, n_classes: int, n_jobs: int | None, verbose: bool) -> list[Machine]:
         """The machines for (0, 1), (0, 2), ..., (1, 2), ..."""
-        members = [np.flatnonzero((self.labels == c) & (self.C > 0)) for c in range(n_classes)]
+        self._members = [
+            np.flatnonzero((self.labels == c) & (self.C > 0)) for c in range(n_classes)
+        ]
+        self._own_blocks: dict[int, Floats] = {}
+        self._machines: dict[Pair, Machine] = {}
         pairs = list(combinations(range(n_classes), 2))
-        machines: dict[tuple[int, int], Machine] = {}
-        largest = sum(sorted(map(len, members))[-2:])
-        n_threads = count_threads(n_jobs, len(pairs) * largest**2 * (largest > 300))
+        largest = sum(sorted(map(len, self._members))[-2:])
+        # A tiny pair is mostly Python, which only one thread can run at a time.
+        work = largest**2 * (self.points.shape[1] + 50)
+        n_threads = count_threads(n_jobs, work / 8)
         # Pairs run side by side only if sharing the cache denies none of them a row, so that
         # the rounding cannot depend on the number of threads.
         is_linear = isinstance(self.kernel, LinearKernel)
         fits = is_linear or n_threads * 8 * largest**2 <= self.cache_bytes
-        side_by_side = n_threads > 1 and len(pairs) > 1 and fits and not verbose
-
-        def rounds(pair: tuple[int, int]) -> Iterator[int]:
-            rows = np.sort(np.concatenate([members[c] for c in pair]))
-            return self._rounds(pair, rows, 1 if side_by_side else n_jobs, machines)
-
         with one_blas_thread():
-            if side_by_side:
-                run_all(rounds, pairs, n_threads)
+            if n_threads > 1 and len(pairs) > 1 and fits and not verbose:
+                run_all(partial(self._rounds, n_jobs=1), pairs, n_threads)
             else:
-                run(chain.from_iterable(map(rounds, pairs)), verbose, name="SVC working sets")
-        return [machines[pair] for pair in pairs]
+                rounds = chain.from_iterable(self._rounds(pair, n_jobs) for pair in pairs)
+                run(rounds, verbose, name="SVC working sets")
+        return [self._machines[pair] for pair in pairs]
 
-    def _rounds(
-        self,
-        pair: tuple[int, int],
-        rows: Ints,
-        n_jobs: int | None,
-        machines: dict[tuple[int, int], Machine],
-    ) -> Iterator[int]:
+    def _rounds(self, pair: Pair, n_jobs: int | None) -> Iterator[int]:
+        rows = np.concatenate([self._members[c] for c in pair])
+        if not is_one_set(len(rows)):
+            rows.sort()
         y = np.where(self.labels[rows] == pair[0], 1.0, -1.0)
-        points = self.points if len(rows) == len(self.points) else self.points[rows]
-        if isinstance(self.kernel, LinearKernel):
-            # Moving the origin changes only b, and keeps an offset from swamping K's digits.
-            sample = np.sort(points[:: 1 + len(rows) // 32], axis=0)
-            centre = sample[len(sample) // 2]
-            gram: Gram = LinearGram(self.kernel, points - centre, 0, n_jobs)
-        else:
-            gram = Gram(self.kernel, points, self.cache_bytes, n_jobs)
+        gram, centre = self._gram(pair, rows, n_jobs)
         limit = max(10**7, 100 * len(rows)) if self.max_iter == -1 else self.max_iter
         solver = Solver(gram, y, self.C[rows], self.tol, self.shrinking, limit)
         yield from solver.rounds()
@@ -98,15 +91,35 @@ class PairFitter:
         if isinstance(gram, LinearGram):
             b, w = b - float(gram.w @ centre), gram.w
             rounding *= solver.is_hard  # g comes from w, so only the hard margin's box can spoil it
-        support, n_updates = np.flatnonzero(solver.beta), solver.n_updates
-        machines[pair] = Machine(
+        support = np.flatnonzero(solver.beta)
+        self._machines[pair] = Machine(
             pair,
             rows[support],
             solver.beta[support],
             b,
             w,
-            n_updates,
-            n_updates >= limit,
+            solver.n_updates,
+            solver.n_updates >= limit,
             solver.violation(),
             rounding,
         )
+
+    def _gram(self, pair: Pair, rows: Ints, n_jobs: int | None) -> tuple[Gram, Floats]:
+        """The pair's Gram matrix, and the point that a linear kernel measures from."""
+        if isinstance(self.kernel, LinearKernel):
+            # Moving the origin changes only b, and keeps an offset from swamping K's digits.
+            points = self.points[rows]
+            sample = np.sort(points[:: 1 + len(rows) // 16], axis=0)
+            points -= (centre := sample[len(sample) // 2])
+            return LinearGram(self.kernel, points, 0, n_jobs), centre
+        if is_one_set(len(rows)):
+            own_blocks = map(self._own_block, pair)
+            return SmallGram(self.kernel, self.points[rows], *own_blocks), np.empty(0)
+        points = self.points if len(rows) == len(self.points) else self.points[rows]
+        return Gram(self.kernel, points, self.cache_bytes, n_jobs), np.empty(0)
+
+    def _own_block(self, c: int) -> Floats:
+        if c not in self._own_blocks:  # two threads may both compute it, to the same bits
+            points = self.points[self._members[c]]
+            self._own_blocks[c] = self.kernel.block(points, points)
+        return self._own_blocks[c]

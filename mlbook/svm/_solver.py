@@ -15,6 +15,11 @@ BATCH = 1000  # updates between Newton's steps
 LONGEST_ROUND = 30 * BATCH
 
 
+def is_one_set(n_rows: int) -> bool:
+    """Whether a problem is small enough to be solved whole."""
+    return n_rows <= 2 * WORKING_SET
+
+
 class Solver:
     """Maximises the dual for labels y of ±1, where row i has the price C[i]."""
 
@@ -23,7 +28,7 @@ class Solver:
     ) -> None:
         self.gram, self.y, self.tol, self.shrinking, self.most = gram, y, tol, shrinking, most
         diagonal = np.zeros(len(y))  # filled in as rows are visited
-        self.is_hard = bool(np.isinf(C).any())
+        self.is_hard = bool(C[0] == np.inf)
         if self.is_hard:
             for rows in blocks(len(y), 32):
                 diagonal[rows] = gram.square(np.arange(rows.start, rows.stop)).diagonal()
@@ -38,7 +43,6 @@ class Solver:
         """Solve, and yield the number of updates so far after each working set."""
         yield 0
         yield from self._solve(self.gram, np.arange(len(self.y)), self.g)
-        self.gram.forget()
 
     def violation(self) -> float:
         """How far β is from meeting the KKT conditions."""
@@ -70,32 +74,40 @@ class Solver:
             top, bottom = extremes(g, beta, low, high)
             if not top - bottom > max(self.tol, self.grain):
                 return
-            rising = np.where(beta < high, g, -np.inf)
-            falling = np.where(beta > low, -g, -np.inf)
-            in_play = np.flatnonzero((rising >= bottom) | (falling >= -top))
-            if self.shrinking and WORKING_SET < len(in_play) < min(len(g), n_moved) / 2:
-                part, n_moved = in_play, 0
-                yield from self._solve(gram.part(part), rows[part], g[part])
+            if is_one_set(len(g)):
+                part = np.arange(len(g))
+                new_g = self._solve_working_set(gram.square(part), rows, g.copy(), self.tol)
             else:
-                still_free = chosen[(low[chosen] < beta[chosen]) & (beta[chosen] < high[chosen])]
-                part = chosen = choose_working_set(rising, falling, still_free)
-                goal = self.tol if len(part) == len(g) else max(self.tol, (top - bottom) / 10)
-                self._solve_working_set(gram.square(part), rows[part], g[part], goal)
+                rising = np.where(beta < high, g, -np.inf)
+                falling = np.where(beta > low, -g, -np.inf)
+                part = np.flatnonzero((rising >= bottom) | (falling >= -top))  # those in play
+                if self.shrinking and WORKING_SET < len(part) < min(len(g), n_moved) / 2:
+                    n_moved = 0
+                    yield from self._solve(gram.part(part), rows[part], g[part])
+                else:
+                    free = chosen[(low[chosen] < beta[chosen]) & (beta[chosen] < high[chosen])]
+                    part = chosen = choose_working_set(rising, falling, free)
+                    goal = max(self.tol, (top - bottom) / 10)
+                    self._solve_working_set(gram.square(part), rows[part], g[part], goal)
             moved = part[self.beta[rows[part]] != beta[part]]
             if not len(moved):
                 return
             now = self.beta[rows[moved]]
             change, beta[moved] = now - beta[moved], now
+            n_moved += len(moved)
+            if is_one_set(len(g)) and not gram.keeps_w:
+                g[:] = new_g
+                yield self.n_updates
+                continue
             is_free = (low[moved] < now) & (now < high[moved])
-            for batch in blocks(len(moved), 2 * WORKING_SET):
+            for batch in blocks(len(moved), WORKING_SET):
                 gram.subtract_rows(g, moved[batch], change[batch], is_free[batch])
                 yield self.n_updates
-            n_moved += len(moved)
 
-    def _solve_working_set(self, K: Floats, rows: Ints, g: Floats, tol: float) -> None:
+    def _solve_working_set(self, K: Floats, rows: Ints, g: Floats, tol: float) -> Floats:
+        """Run SMO on these rows, and return their new gradients."""
         dual = Dual.resume(K, self.low[rows], self.high[rows], self.beta[rows], g)
-        most = min(self.most - self.n_updates, LONGEST_ROUND)
-        for step in smo_steps(dual, tol, BATCH, most):
+        for step in smo_steps(dual, tol, BATCH, min(self.most - self.n_updates, LONGEST_ROUND)):
             self.n_updates += step.n_updates
             # Newton's steps get as many operations as SMO has had, so they cannot swamp it.
             self.credit += step.n_updates * 16 * (80 + len(rows))
@@ -107,12 +119,11 @@ class Solver:
         free = (dual.low < dual.beta) & (dual.beta < dual.high)
         sizes = np.abs(dual.beta * dual.diagonal) + np.abs(dual.g)
         self.grain = 4 * EPSILON * sizes.max(where=free, initial=1)
+        return dual.g
 
 
 def choose_working_set(rising: Floats, falling: Floats, still_free: Ints) -> Ints:
     """The newest free rows of the last set, and the worst violators on each side. Newest last."""
-    if len(rising) <= 2 * WORKING_SET:
-        return np.arange(len(rising))
     chosen = still_free[-(3 * WORKING_SET // 4) :]
     n_each = (WORKING_SET - len(chosen)) // 2
     for scores in (rising, falling):

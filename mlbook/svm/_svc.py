@@ -151,22 +151,9 @@ class SVC(ClassifierMixin, BaseEstimator):
         counted = slice(None) if weights.all() else weights > 0
         kernel = self._choose_kernel(X, sample_weights)
         self._origin = kernel.origin(X[counted])
-        points = kernel.prepare(X, self._origin)
-        if isinstance(kernel, StoredKernel | FunctionKernel):
-            _check_symmetric(kernel, points)
         self._kernel = None if isinstance(kernel, StoredKernel) else kernel
-        fitter = PairFitter(
-            kernel,
-            points,
-            labels,
-            np.where(weights > 0, float(self.C), 0) * weights,
-            float(self.tol),
-            bool(self.shrinking),
-            int(self.max_iter),
-            self.cache_size * 2.0**20,
-        )
         try:
-            machines = fitter.fit(len(self.classes_), self._n_jobs(), self.verbose)
+            machines = self._fit_pairs(kernel, X, labels, weights)
         except InseparableError as error:
             first, second = self.classes_[list(error.args[0])].tolist()
             raise ValueError(
@@ -174,7 +161,7 @@ class SVC(ClassifierMixin, BaseEstimator):
                 f"unless by a band narrower than about {error.args[1]:.0e}, which is lost in "
                 f"rounding. Use a finite C. {self._scales(X[counted]) or ''}".strip()
             ) from None
-        self._store(machines, X, points, labels)
+        self._store(machines, X, labels)
         problem = shortfall(machines, self.tol)
         self.fit_status_ = int(problem is not None)
         if problem:
@@ -250,10 +237,9 @@ class SVC(ClassifierMixin, BaseEstimator):
         return (np.cumsum(present) - 1)[labels], weights
 
     def _choose_kernel(self, X: Floats, weights: Floats) -> Kernel:
-        if callable(self.kernel):
-            is_ours = isinstance(self.kernel, Kernel)
-            return self.kernel if is_ours else FunctionKernel(self.kernel)  # type: ignore[return-value]
         check_spread(max(float(X.max()), -float(X.min())), "X")
+        if callable(self.kernel):
+            return self.kernel if isinstance(self.kernel, Kernel) else FunctionKernel(self.kernel)
         if self.kernel == "precomputed":
             if len(X) != X.shape[1]:
                 raise ValueError(f"A precomputed Gram matrix must be square; X is {X.shape}.")
@@ -268,6 +254,15 @@ class SVC(ClassifierMixin, BaseEstimator):
             return PolynomialKernel(self.degree, gamma, self.coef0)
         return GaussianKernel(gamma) if self.kernel == "rbf" else SigmoidKernel(gamma, self.coef0)
 
+    def _fit_pairs(self, kernel: Kernel, X: Floats, labels: Ints, weights: Floats) -> list[Machine]:
+        points = kernel.prepare(X, self._origin)
+        if isinstance(kernel, StoredKernel | FunctionKernel):
+            _check_symmetric(kernel, points)
+        prices = np.where(weights > 0, float(self.C), 0) * weights  # infinity times 0 is 0 here
+        settings = float(self.tol), bool(self.shrinking), self.max_iter, self.cache_size * 2.0**20
+        fitter = PairFitter(kernel, points, labels, prices, *settings)
+        return fitter.fit(len(self.classes_), self._n_jobs(), self.verbose)
+
     def _n_jobs(self) -> int | None:
         # A user's function may not be safe to call from two threads, unless they say so.
         return 1 if isinstance(self._kernel, FunctionKernel) and not self.n_jobs else self.n_jobs
@@ -278,12 +273,14 @@ class SVC(ClassifierMixin, BaseEstimator):
         offsets_matter = not isinstance(self._kernel, LinearKernel | GaussianKernel)
         return bad_scales(X, self._columns, offsets_matter)
 
-    def _store(self, machines: list[Machine], X: Floats, points: Floats, labels: Ints) -> None:
+    def _store(self, machines: list[Machine], X: Floats, labels: Ints) -> None:
         n_classes = len(self.classes_)
         self.support_, self._table = merge_supports(machines, labels, n_classes)
         self.n_support_ = np.bincount(labels[self.support_], minlength=n_classes)
-        self.support_vectors_ = np.empty((0, 0)) if self._kernel is None else X[self.support_]
-        self._vectors = self.support_vectors_ if points is X else points[self.support_]
+        self.support_vectors_ = self._vectors = np.empty((0, 0))
+        if self._kernel is not None:
+            self.support_vectors_ = X[self.support_]
+            self._vectors = self._kernel.prepare(self.support_vectors_, self._origin)
         self._w = None if machines[0].w is None else np.array([m.w for m in machines])
         self._b = np.array([machine.b for machine in machines])
         self.n_iter_ = np.array([machine.n_updates for machine in machines])

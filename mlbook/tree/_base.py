@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mlbook._typing import Floats, Ints
 from mlbook._validation import Schema, as_labels, as_weights, check_real
-from mlbook.tree._grow import Grower
+from mlbook.tree._grow import Problem, grow
 from mlbook.tree._plan import Plan
 from mlbook.tree._prune import optimal_subtree, weakest_links
 from mlbook.tree._ranks import rank_columns
@@ -30,20 +30,9 @@ class BaseTree(BaseEstimator, ABC):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow and prune a tree. X may hold numbers, text, categories, Booleans and gaps."""
         self.__dict__.pop("tree_", None)  # a failed fit must not leave an old tree on new columns
-        check_real("ccp_alpha", self.ccp_alpha, minimum=0)
-        self._schema = self._new_schema()
-        X = self._schema.encode(self, X, learn=True)
-        y, weights, n_slots = self._read_target(y, as_weights(sample_weight, len(X)))
-        plan = self._plan(len(X), X.shape[1], weights.sum())
-        sizes = self._schema.n_categories
-        kinds = [self._question(column, n) for column, n in zip(X.T, sizes, strict=True)]
-        data = rank_columns(X, sizes, kinds)
-        self._has_gaps = data.ranks.max(axis=1) == data.gap_rank
+        problem = self._prepare(X, y, sample_weight)
         rng = check_random_state(getattr(self, "random_state", None))
-        tree = Grower(data, y, weights, n_slots, plan, rng).grow(X, self._schema.names)
-        self.tree_ = (
-            optimal_subtree(tree, self.ccp_alpha * weights.sum()) if self.ccp_alpha else tree
-        )
+        self.tree_ = self._pruned(grow(problem, rng))
         return self
 
     def prune(self, alpha: float) -> Self:
@@ -89,11 +78,35 @@ class BaseTree(BaseEstimator, ABC):
     def feature_importances_(self) -> Floats:
         """Each feature's share of the fall in weight × impurity. All 0 if there is no fall."""
         check_is_fitted(self)
-        tree, costs = self.tree_, self.tree_.costs()
-        falls = costs - np.bincount(tree.parents()[1:], costs[1:], minlength=len(costs))
-        inner = tree.kind != LEAF
-        totals = np.bincount(tree.feature[inner], falls[inner].clip(0), self.n_features_in_)
+        totals = self.tree_.gains_by_feature(self.n_features_in_)
         return totals / (totals.sum() or 1)
+
+    def _read_table(self, X: Any) -> tuple[NDArray[Any], list[int]]:
+        """Learn the columns. Return X encoded, and the question that a node asks of each column."""
+        self._schema = self._new_schema()
+        X = self._schema.encode(self, X, learn=True)
+        sizes = self._schema.n_categories
+        return X, [self._question(column, n) for column, n in zip(X.T, sizes, strict=True)]
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, n_jobs: int | None = None) -> Problem:
+        """All of `fit` that an ensemble needs to do only once."""
+        check_real("ccp_alpha", self.ccp_alpha, minimum=0)
+        X, kinds = self._read_table(X)
+        y, weights, n_values = self._read_target(y, as_weights(sample_weight, len(X)))
+        plan = self._plan(len(X), X.shape[1], weights.sum())
+        data = rank_columns(X, self._schema.n_categories, kinds, n_jobs)
+        self._has_gaps = data.ranks.max(axis=1) == data.gap_rank
+        return Problem(X, self._schema.names, data, y, weights, n_values, plan)
+
+    def _pruned(self, tree: Tree) -> Tree:
+        alpha = self.ccp_alpha * tree.weighted_n_node_samples[0]
+        return optimal_subtree(tree, alpha) if alpha else tree
+
+    def _holding(self, tree: Tree) -> Self:
+        """A copy of this prepared model, fitted with a tree that was grown for it."""
+        model = copy.copy(self)
+        model.tree_ = tree
+        return model
 
     def _encode(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)

@@ -1,4 +1,4 @@
-"""The rows of several nodes: summing them up, and dealing them out to children."""
+"""The rows of several nodes, and dealing them out to children."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 
 from mlbook._compile import inlined, kernel, signed
 from mlbook._typing import Floats, Ints
+from mlbook.tree._purity import WEIGHT
 from mlbook.tree._ranks import Ranks
-from mlbook.tree._splits import AMOUNT, COUNT, CUT, GAP_BRANCH, POSITION, SHIFT, TARGET, WEIGHT
+from mlbook.tree._sorting import POSITION, SHIFT
+from mlbook.tree._splits import CUT, GAP_BRANCH
 from mlbook.tree._structure import ALL_BRANCHES, EQUALS, MULTIWAY, THRESHOLD, Tree
 
 SHARED = -1
@@ -24,7 +26,8 @@ class Batch(NamedTuple):
     depth: int
     offsets: Ints
     rows: NDArray[np.uint32]
-    entries: Floats  # (len(rows), 4): carried along, so that they are read in order
+    shares: Floats  # how many times each row counts: a part of it, or its copies in a bootstrap
+    entries: Floats = np.empty((0, 4))  # one for each row, while the nodes are being split
 
     def pieces(self, most_nodes: int, most_rows: int) -> Iterator["Batch"]:
         """The same nodes in smaller batches. No node has more than `most_rows`."""
@@ -34,51 +37,9 @@ class Batch(NamedTuple):
             last = min(first + most_nodes, fitting)
             span = slice(offsets[first], offsets[last])
             cut = offsets[first : last + 1] - span.start
-            yield Batch(
-                self.first_node + first, self.depth, cut, self.rows[span], self.entries[span]
-            )
+            parts = self.rows[span], self.shares[span], self.entries[span]
+            yield Batch(self.first_node + first, self.depth, cut, *parts)
             first = last
-
-
-@kernel
-def summarise_labels(batch: Batch, tree: Tree, scales: Floats) -> None:
-    """Fill in the nodes' class shares, the entries' amounts, and the size of each node's purities.
-
-    That scale is 0 for a pure node.
-    """
-    entries = batch.entries
-    for m in range(len(scales)):
-        node, weight, count, is_mixed = batch.first_node + m, 0.0, 0.0, False
-        first_label = entries[batch.offsets[m], TARGET]
-        for e in range(batch.offsets[m], batch.offsets[m + 1]):
-            entries[e, AMOUNT] = entries[e, WEIGHT]
-            tree.value[node, int(entries[e, TARGET])] += entries[e, WEIGHT]
-            weight, count = weight + entries[e, WEIGHT], count + entries[e, COUNT]
-            is_mixed |= entries[e, TARGET] != first_label
-        for c in range(tree.value.shape[1]):
-            tree.value[node, c] /= weight
-        tree.weighted_n_node_samples[node], tree.n_node_samples[node] = weight, count
-        scales[m] = weight * is_mixed
-
-
-@kernel
-def summarise_numbers(batch: Batch, tree: Tree, scales: Floats) -> None:
-    """The same for regression. Residuals from each node's own mean keep their digits."""
-    entries = batch.entries
-    for m in range(len(scales)):
-        node, weight, count, total = batch.first_node + m, 0.0, 0.0, 0.0
-        origin = entries[batch.offsets[m], TARGET]
-        for e in range(batch.offsets[m], batch.offsets[m + 1]):
-            weight, count = weight + entries[e, WEIGHT], count + entries[e, COUNT]
-            total += entries[e, WEIGHT] * (entries[e, TARGET] - origin)
-        mean, squares = total / weight, 0.0
-        for e in range(batch.offsets[m], batch.offsets[m + 1]):
-            residual = entries[e, TARGET] - origin - mean
-            entries[e, AMOUNT] = entries[e, WEIGHT] * residual
-            squares += entries[e, AMOUNT] * residual
-        tree.value[node, 0], tree.impurity[node] = origin + mean, squares / weight
-        tree.weighted_n_node_samples[node], tree.n_node_samples[node] = weight, count
-        scales[m] = squares
 
 
 class Children(NamedTuple):
@@ -130,12 +91,8 @@ def assign_children(
     for s in range(len(members)):
         node, j, cut = batch.first_node + members[s], features[s], int(results[s, CUT])
         start, stop = batch.offsets[members[s]], batch.offsets[members[s] + 1]
-        ranks, gap, kind, gap_branch = (
-            data.ranks[j],
-            data.gap_rank[j],
-            data.kind[j],
-            int(results[s, GAP_BRANCH]),
-        )
+        ranks, gap, kind = data.ranks[j], data.gap_rank[j], data.kind[j]
+        gap_branch = int(results[s, GAP_BRANCH])
         if kind == EQUALS and cut == gap:  # "is it a gap?" is a threshold above every value
             kind, cut = THRESHOLD, gap - 1
         n = 2
@@ -183,9 +140,7 @@ def assign_children(
 @inlined
 def append(batch: Batch, e: int, share: float, out: Batch, free: Ints, child: int) -> None:
     place = free[child]
-    out.rows[place], out.entries[place, TARGET] = batch.rows[e], batch.entries[e, TARGET]
-    out.entries[place, WEIGHT] = share * batch.entries[e, WEIGHT]
-    out.entries[place, COUNT] = share * batch.entries[e, COUNT]
+    out.rows[place], out.shares[place] = batch.rows[e], share * batch.shares[e]
     free[child] = place + 1
 
 

@@ -125,9 +125,8 @@ def _verdict(model: BaseTree, node: int, parent: int, classes: list[str]) -> tup
     if classes:
         counts = (_rounded(w, 0.05) for w in (value.max() * weight, weight))
         return classes[value.argmax()], " of ".join(counts)
-    return _rounded(
-        value[0], math.sqrt(tree.impurity[parent]) / 10
-    ), f"n = {_rounded(weight, 0.05)}"
+    spread = math.sqrt(abs(tree.impurity[parent]))  # a second-order tree's costs are negative
+    return _rounded(value[0], spread / 10), f"n = {_rounded(weight, 0.05)}"
 
 
 def _value(category: Any) -> str:

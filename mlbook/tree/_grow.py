@@ -10,38 +10,31 @@ from numpy.typing import NDArray
 
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
-from mlbook.tree._batch import (
-    NO_ROW,
-    Batch,
-    Children,
-    assign_children,
-    deal_rows,
+from mlbook.tree._batch import NO_ROW, Batch, Children, assign_children, deal_rows
+from mlbook.tree._choose import MOST_PAIRS, Chooser
+from mlbook.tree._grove import resize, separate
+from mlbook.tree._impurity import entropy_of_shares, error_of_shares, gini_of_shares
+from mlbook.tree._plan import Plan
+from mlbook.tree._purity import TIE
+from mlbook.tree._ranks import Ranks, cut_between
+from mlbook.tree._splits import GAIN
+from mlbook.tree._structure import LEAF, NO_FEATURE, THRESHOLD, Tree
+from mlbook.tree._summaries import (
+    gather_entries,
+    summarise_gradients,
     summarise_labels,
     summarise_numbers,
 )
-from mlbook.tree._choose import MOST_PAIRS, Chooser
-from mlbook.tree._impurity import entropy_of_shares, error_of_shares, gini_of_shares
-from mlbook.tree._plan import Plan
-from mlbook.tree._ranks import Ranks
-from mlbook.tree._splits import (
-    ENTROPY,
-    ERROR,
-    GAIN,
-    SQUARES,
-    TARGET,
-    WEIGHT,
-)
-from mlbook.tree._structure import LEAF, NO_FEATURE, THRESHOLD, Tree
 
-CRITERIA = {
-    "gini": (SQUARES, gini_of_shares),
-    "entropy": (ENTROPY, entropy_of_shares),
-    "log_loss": (ENTROPY, entropy_of_shares),
-    "error": (ERROR, error_of_shares),
-    "squared_error": (SQUARES, None),
+# How each criterion describes a node, and the impurity of class shares if it holds those.
+CRITERIA: dict[str, Any] = {
+    "gini": (summarise_labels, gini_of_shares),
+    "entropy": (summarise_labels, entropy_of_shares),
+    "log_loss": (summarise_labels, entropy_of_shares),
+    "error": (summarise_labels, error_of_shares),
+    "squared_error": (summarise_numbers, None),
+    "newton": (summarise_gradients, None),
 }
-# Gains that differ by less than this share of a node's scale are tied, and the first one wins.
-TIE = 1e-12
 # A batch of this many rows of features is cut into about N_SHARES groups of subtrees.
 WORTH_SHARING, N_SHARES = 500_000, 3
 # The squares and fractions of a weight this far below the largest would underflow.
@@ -59,50 +52,86 @@ class Splits(NamedTuple):
     results: Floats
 
 
+class Problem(NamedTuple):
+    """All that a tree is grown from. Ensembles prepare it once, for all their trees."""
+
+    X: NDArray[Any]  # encoded; thresholds are read from it
+    names: list[str]
+    data: Ranks
+    y: NDArray[Any]
+    weights: Floats
+    n_values: int
+    plan: Plan
+
+
+def grow(problem: Problem, rng: Any, rows: Ints | None = None, n_jobs: int | None = None) -> Tree:
+    """One tree, on these rows or on all of some weight. The threads share its features."""
+    rows = heavy_rows(problem.weights) if rows is None else rows
+    root = Batch(0, 0, np.array([0, len(rows)]), rows.astype(np.uint32), np.ones(len(rows)))
+    return Grower(problem, rng, n_jobs, may_share=True).grow([root])
+
+
+def grow_samples(problem: Problem, rng: Any, samples: list[Floats]) -> list[Tree]:
+    """A tree for each sample, which says how many times each row counts. One thread does it all.
+
+    The trees grow side by side, so that small ones share the cost of each step in Python.
+    """
+    if problem.plan.max_leaves is not None and len(samples) > 1:
+        return [grow_samples(problem, rng, [sample])[0] for sample in samples]
+    rows = [heavy_rows(problem.weights * sample).astype(np.uint32) for sample in samples]
+    shares = np.concatenate([sample.take(some) for sample, some in zip(samples, rows, strict=True)])
+    roots = Batch(0, 0, np.cumsum([0, *map(len, rows)]), np.concatenate(rows), shares)
+    return separate(Grower(problem, rng, 1, may_share=False).grow([roots]), len(samples))
+
+
+def heavy_rows(weights: Floats) -> Ints:
+    """The rows whose weight counts."""
+    return np.flatnonzero(weights > NEGLIGIBLE * weights.max())
+
+
 class Grower:
-    """Grows one tree on ranked data, which it does not change. Rows of weight 0 are left out."""
+    """The state of a growing tree, or of several whose roots come first."""
 
     tree: Tree
     n_nodes: int
     flanks: NDArray[np.int32]
 
-    def __init__(
-        self,
-        data: Ranks,
-        y: NDArray[Any],
-        weights: Floats,
-        n_slots: int,
-        plan: Plan,
-        rng: np.random.RandomState,
-    ) -> None:
-        self.data, self.y, self.weights, self.plan = data, y, weights, plan
-        criterion, self.impurity = CRITERIA[plan.criterion]
-        self.chooser = Chooser(data, plan, criterion, n_slots, rng)
-        self._start(1, n_slots)
+    def __init__(self, problem: Problem, rng: Any, n_jobs: int | None, may_share: bool) -> None:
+        self.problem, self.plan, self.may_share = problem, problem.plan, may_share
+        self.summarise, self.impurity = CRITERIA[self.plan.criterion]
+        self.chooser = Chooser(problem.data, self.plan, problem.n_values, rng, n_jobs)
 
-    def grow(self, X: NDArray[Any], names: list[str]) -> Tree:
-        """The tree, with its thresholds read from the data that was ranked."""
-        self.names = names
+    def grow(self, pending: list[Batch]) -> Tree:
+        """Grow from the one batch in the list, which is dropped once it is divided."""
+        self.most_rows = max(len(self.problem.y), len(pending[0].rows))
+        self._start(len(pending[0].offsets) - 1)
         if self.plan.max_leaves is None:
-            run_all(self._grow_levels, [[self._root()]], n_threads=1)
+            for _ in self._grow_levels(pending):
+                pass
         else:
-            self._grow_best_first(self._root(), self.plan.max_leaves)
-        return self._finish(X)
+            self._grow_best_first(pending.pop(), self.plan.max_leaves)
+        return self._finish()
 
     def _grow_levels(self, pending: list[Batch]) -> Iterator[None]:
-        n_candidates = self.plan.max_features or len(self.data.ranks)
+        n_candidates = self.chooser.n_candidates
         while pending:
             batch = pending.pop()
-            is_large = (
-                self.chooser.n_jobs is None and len(batch.rows) * n_candidates >= WORTH_SHARING
-            )
-            if is_large and np.diff(batch.offsets).max() <= len(batch.rows) // N_SHARES:
+            is_large = self.may_share and len(batch.rows) * n_candidates >= WORTH_SHARING
+            is_early = batch.depth + 2 < self.plan.max_depth
+            if (
+                is_large
+                and is_early
+                and np.diff(batch.offsets).max() <= len(batch.rows) // N_SHARES
+            ):
                 self._grow_apart(batch)
                 continue
             splits = self._find_splits(batch)
             if len(splits.members):
                 # Pieces bound the memory, even when gaps multiply the rows.
-                pending += self._divide(splits).pieces(1 + MOST_PAIRS // n_candidates, len(self.y))
+                pending += self._divide(splits).pieces(
+                    1 + MOST_PAIRS // n_candidates, self.most_rows
+                )
+            del splits  # and its entries
             yield
 
     def _grow_apart(self, batch: Batch) -> None:
@@ -114,12 +143,13 @@ class Grower:
         shares.sort(key=lambda share: -len(share.rows))
         growers = [copy.copy(self) for _ in shares]
         for grower, share in zip(growers, shares, strict=True):
-            grower._start(len(share.offsets) - 1, self.tree.value.shape[1])
-            grower.chooser = self.chooser.for_one_thread()
+            grower._start(len(share.offsets) - 1)
+            grower.chooser, grower.may_share = self.chooser.for_one_thread(), False
         run_all(
             lambda i: growers[i]._grow_levels([shares[i]._replace(first_node=0)]),
             range(len(shares)),
-            count_threads(None, np.inf),
+            count_threads(self.chooser.n_jobs, np.inf),
+            blas=False,
         )
         for share in shares:
             self._graft(growers.pop(0), share.first_node, len(share.offsets) - 1)
@@ -127,6 +157,7 @@ class Grower:
     def _graft(self, other: "Grower", first_root: int, n_roots: int) -> None:
         """Put another grower's first nodes in place of some of ours, and its others at the end."""
         roots, shift = slice(first_root, first_root + n_roots), self.n_nodes - n_roots
+        other._resize(other.n_nodes)
         other.tree.category[:n_roots] = self.tree.category[roots]
         other.tree.first_child[other.tree.kind != LEAF] += shift
         self._resize(shift + other.n_nodes)
@@ -134,21 +165,17 @@ class Grower:
             ours[roots], ours[self.n_nodes :] = theirs[:n_roots], theirs[n_roots : other.n_nodes]
         self.n_nodes = shift + other.n_nodes
 
-    def _start(self, n_roots: int, n_slots: int) -> None:
-        self.tree, self.n_nodes = Tree.of_leaves(n_roots + 64, n_slots), n_roots
+    def _start(self, n_roots: int) -> None:
+        self.tree, self.n_nodes = Tree.of_leaves(n_roots + 64, self.problem.n_values), n_roots
         self.flanks = np.zeros((n_roots + 64, 2), np.int32)
-
-    def _root(self) -> Batch:
-        rows = np.flatnonzero(self.weights > NEGLIGIBLE * self.weights.max()).astype(np.uint32)
-        entries = np.ones((len(rows), 4))
-        entries[:, TARGET], entries[:, WEIGHT] = self.y[rows], self.weights[rows]
-        return Batch(0, 0, np.array([0, len(rows)]), rows, entries)
 
     def _grow_best_first(self, batch: Batch, max_leaves: int) -> None:
         queue: list[tuple[float, int, Splits]] = []
         for n_leaves in range(1, max_leaves + 1):
-            _, members, features, results = self._find_splits(batch, wanted=n_leaves < max_leaves)
-            nodes = list(batch.pieces(1, len(self.y)))
+            batch, members, features, results = self._find_splits(
+                batch, wanted=n_leaves < max_leaves
+            )
+            nodes = list(batch.pieces(1, self.most_rows))
             for s, m in enumerate(members):
                 # A copy, so that a waiting node does not keep its sibling's rows alive.
                 alone = Splits(copy.deepcopy(nodes[m]), np.array([0]), features[[s]], results[[s]])
@@ -161,8 +188,9 @@ class Grower:
         """Describe the batch's nodes as leaves, then choose a split for those that may have one."""
         plan, n_nodes = self.plan, len(batch.offsets) - 1
         scales = np.empty(n_nodes)
-        summarise: Any = summarise_labels if self.impurity else summarise_numbers
-        summarise(batch, self.tree, scales)
+        batch = Batch(*batch[:-1], np.empty((len(batch.rows), 4)))
+        gather_entries(batch, self.problem.y, self.problem.weights, plan.share_gaps)
+        self.summarise(batch, self.chooser.rules, self.tree, scales)
         counts = self.tree.n_node_samples[batch.first_node : batch.first_node + n_nodes]
         fewest = max(plan.min_split, 2 * plan.min_leaf) - 1e-9
         (members,) = np.nonzero((scales > 0) & (counts >= fewest))
@@ -173,41 +201,44 @@ class Grower:
 
         weights = self.tree.weighted_n_node_samples[batch.first_node + members]
         needed = np.maximum(plan.min_total_gain, plan.min_node_gain * weights) - ties
-        if (
-            self.chooser.rules.criterion == ERROR
-        ):  # it is flat almost everywhere, so a gain of 0 is no guide
+        # The error is flat almost everywhere, and a boosted tree can leave XOR to the next.
+        if plan.criterion in ("error", "newton"):
             needed = np.maximum(needed, ties)
         worthy = results[:, GAIN] >= needed
         return Splits(batch, members[worthy], features[worthy], results[worthy])
 
     def _divide(self, splits: Splits) -> Batch:
         """Make the splits, and return the children."""
-        batch, first = splits.batch, self.n_nodes
+        batch, first, data = splits.batch, self.n_nodes, self.problem.data
         most = 2 * len(splits.members) if not self.plan.share_gaps else len(batch.rows)
         children = Children(
             of_entry=np.empty(len(batch.rows), np.int32),
             sizes=np.zeros(most, np.intp),
             weights=np.zeros(most),
             categories=np.zeros(most, np.int32),
-            child_of_rank=np.zeros(1 + self.data.gap_rank.max() * self.plan.share_gaps, np.int32),
+            child_of_rank=np.zeros(
+                self.chooser.most_cells // self.chooser.n_slots if self.plan.share_gaps else 1,
+                np.int32,
+            ),
         )
         n = assign_children(
-            self.data, *splits, self.plan.share_gaps, first, self.tree, self.flanks, children
+            data, *splits, self.plan.share_gaps, first, self.tree, self.flanks, children
         )
         self.n_nodes += n
         if self.n_nodes > self.tree.node_count:
-            self._resize(self.n_nodes * 3 // 2)
+            self._resize(self.n_nodes * 5 // 4)
         self.tree.category[first : self.n_nodes] = children.categories[:n]
         offsets = np.zeros(n + 1, np.intp)
         children.sizes[:n].cumsum(out=offsets[1:])
         size = offsets[-1]
-        if size > max(MOST_PARTS, 10 * len(self.y)):
+        if size > max(MOST_PARTS, 10 * self.most_rows):
             widest = self.tree.n_children[batch.first_node + splits.members].argmax()
+            name = self.problem.names[splits.features[widest]]
             raise ValueError(
-                f"Column {self.names[splits.features[widest]]!r} has too many categories for its "
-                "gaps to be shared among them. Merge the rare ones, or fill the gaps with a name."
+                f"Column {name!r} has too many categories for its gaps to be shared among them. "
+                "Merge the rare ones, or fill the gaps with a name."
             )
-        out = Batch(first, batch.depth + 1, offsets, np.empty(size, np.uint32), np.empty((size, 4)))
+        out = Batch(first, batch.depth + 1, offsets, np.empty(size, np.uint32), np.empty(size))
         deal_rows(batch, splits.members, self.tree, children, out)
         return out
 
@@ -215,10 +246,9 @@ class Grower:
         return [*self.tree, self.flanks]
 
     def _resize(self, n_nodes: int) -> None:
-        for array in self._arrays():  # in place; no view of them outlives a step
-            array.resize((n_nodes, *array.shape[1:]), refcheck=False)
+        resize(self._arrays(), n_nodes)  # no view of them outlives a step
 
-    def _finish(self, X: NDArray[Any]) -> Tree:
+    def _finish(self) -> Tree:
         self._resize(self.n_nodes)
         tree = self.tree
         if self.impurity:
@@ -226,11 +256,9 @@ class Grower:
                 tree.impurity[block] = self.impurity(tree.value[block])
         tree.feature[tree.kind == LEAF] = NO_FEATURE
         (nodes,) = np.nonzero(tree.kind == THRESHOLD)
-        low, high = X[self.flanks[nodes].T, tree.feature[nodes]].astype(np.float64)
-        high[self.flanks[nodes, 1] == NO_ROW] = np.inf  # every known value goes left
-        middle = low / 2 + high / 2
-        # Between adjacent floats, the midpoint rounds to one of them.
-        between = (low <= middle) & (middle < high) | (high == np.inf)
-        tree.threshold[nodes] = np.where(between, middle, low)
-        tree.margin[nodes] = tree.threshold[nodes] - low
+        for some in (nodes[block] for block in blocks(len(nodes) or 1, 2**14)):  # to save memory
+            low, high = self.problem.X[self.flanks[some].T, tree.feature[some]].astype(np.float64)
+            high[self.flanks[some, 1] == NO_ROW] = np.inf  # every known value goes left
+            tree.threshold[some] = cuts = cut_between(low, high)
+            tree.margin[some] = cuts - low
         return tree

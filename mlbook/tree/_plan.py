@@ -38,3 +38,6 @@ class Plan:
     min_total_gain: float = 0.0  # fall in weight × impurity
     max_leaves: int | None = None
     max_features: int | None = None
+    features: Ints | None = None  # the only columns that may be asked about
+    l1: float = 0.0  # penalties on a leaf's value, for the criterion "newton"
+    l2: float = 0.0

@@ -18,6 +18,11 @@ def optimal_subtree(tree: Tree, alpha: float) -> Tree:
     """The smallest of the subtrees that minimise C(T) + α |T|."""
     is_split = tree.kind != LEAF
     choose_leaves(tree, tree.costs() + alpha, is_split)
+    return keep_splits(tree, is_split)
+
+
+def keep_splits(tree: Tree, is_split: NDArray[np.bool_]) -> Tree:
+    """The subtree in which every node that is not marked has become a leaf."""
     kept = np.zeros(tree.node_count, np.bool_)
     mark_kept(tree, is_split, kept)
     subtree, is_split = Tree._make(array[kept] for array in tree), is_split[kept]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._threads import count_threads, run_all
-from mlbook._typing import Ints
+from mlbook._typing import Floats, Ints
 from mlbook._validation import factorize
 
 
@@ -18,7 +18,16 @@ class Ranks(NamedTuple):
     kind: Ints  # the question that a node asks of the column; LEAF for none
 
 
-def rank_columns(X: NDArray[Any], n_categories: list[int | None], kinds: list[int]) -> Ranks:
+def cut_between(low: Floats, high: Floats) -> Floats:
+    """Thresholds that are at least `low` and below `high`, midway where the floats allow it."""
+    middle = low / 2 + high / 2
+    # Between adjacent floats, the midpoint rounds to one of them.
+    return np.where((low <= middle) & (middle < high) | (high == np.inf), middle, low)
+
+
+def rank_columns(
+    X: NDArray[Any], n_categories: list[int | None], kinds: list[int], n_jobs: int | None = None
+) -> Ranks:
     """Rank encoded data, in which a categorical column holds its codes."""
     N, d = X.shape
     ranked = Ranks(np.empty((d, N), np.uint32), np.empty(d, np.intp), np.array(kinds))
@@ -32,5 +41,5 @@ def rank_columns(X: NDArray[Any], n_categories: list[int | None], kinds: list[in
         else:
             ranked.ranks[j], ranked.gap_rank[j] = np.fmin(column, n), n
 
-    run_all(rank, range(d), count_threads(None, work=10 * N * d * (N > 2000)))
+    run_all(rank, range(d), count_threads(n_jobs, work=10 * N * d * (N > 2000)), blas=False)
     return ranked

@@ -1,92 +1,30 @@
-"""Find the best split of each node on each candidate feature.
-
-A row is an *entry*: it adds an amount to one slot of a vector of totals. In classification the
-slot is its class and the amount its weight. In regression there is one slot, and the amount is
-its weight times its residual. Every criterion is then a *purity* of the totals S and the weight
-W, which is minus the cost W × impurity, apart from a term that no split changes:
-
-    Gini and squared error: Σ S² / W     entropy: Σ S log2 S − W log2 W     error: max S
-
-Sorting and scoring share this file because a kernel may call only functions in its own.
-"""
+"""Find the best split of each node on each candidate feature."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import inlined, kernel, signed, subroutine
+from mlbook._compile import inlined, kernel, subroutine
 from mlbook._typing import Floats, Ints
+from mlbook.tree._purity import (
+    AMOUNT,
+    COUNT,
+    TARGET,
+    WEIGHT,
+    Rules,
+    is_allowed,
+    purity,
+    slot_of,
+    update,
+)
 from mlbook.tree._ranks import Ranks
+from mlbook.tree._sorting import POSITION, SHIFT, Scratch, merge_entries, sort_entries
 from mlbook.tree._structure import EQUALS, MULTIWAY, THRESHOLD
 
-SQUARES, ENTROPY, ERROR = range(3)
-# The columns of an entry. COUNT is 1, or the part of a row that a gap sent this way.
-TARGET, AMOUNT, WEIGHT, COUNT = range(4)
 # The columns of a result. CUT is the last rank on the left, or the rank of the chosen category.
 GAIN, CUT, GAP_BRANCH, SPLIT_ENTROPY = range(4)
-# A key holds a rank above the position of its entry, so sorting keys sorts entries.
-SHIFT = 32
-POSITION = 2**SHIFT - 1
-RADIX_BITS = 11
-SHORT_SORT = 32
-
-
-class Rules(NamedTuple):
-    """What makes a split good, and what makes it allowed."""
-
-    criterion: int
-    min_count: float  # in each child, or in two children of a multiway split
-    min_weight: float
-    share_gaps: bool  # as C4.5 does; otherwise they all take one branch
-    x_log_x: Floats  # a table for whole x
-
-
-class Scratch(NamedTuple):
-    """Working space for one thread, for nodes of up to n entries."""
-
-    keys: NDArray[np.int64]  # (2 n,)
-    buckets: Ints  # (2 ** RADIX_BITS,)
-    cells: Floats  # (at most n // 2, 4): merged entries
-    right: Floats  # (n,)
-    totals: Floats  # (n_slots,)
-    others: Floats
-
-
-@subroutine
-def slot_of(target: float, n_slots: int) -> int:
-    return int(target) if n_slots > 1 else 0
-
-
-@subroutine
-def term(total: float, rules: Rules) -> float:
-    """One slot's part in a purity."""
-    if rules.criterion != ENTROPY:
-        return total * total
-    if 0 <= total < len(rules.x_log_x) and total == int(total):
-        return rules.x_log_x[int(total)]
-    return total * math.log2(total) if total > 0 else 0.0
-
-
-@subroutine
-def update(terms: float, before: float, after: float, rules: Rules) -> float:
-    """The sum of the terms, after one slot's total has grown. For the error, their maximum."""
-    if rules.criterion == ERROR:
-        return after if after > terms else terms
-    return terms + (term(after, rules) - term(before, rules))
-
-
-@subroutine
-def purity(terms: float, weight: float, rules: Rules) -> float:
-    if rules.criterion == SQUARES:
-        return terms / weight
-    return terms - term(weight, rules) if rules.criterion == ENTROPY else terms
-
-
-@subroutine
-def is_allowed(count: float, weight: float, rules: Rules) -> bool:
-    return (count >= rules.min_count) & (weight >= rules.min_weight)
 
 
 class Side(NamedTuple):
@@ -101,10 +39,13 @@ class Side(NamedTuple):
 def add_entry(side: Side, totals: Floats, entries: Floats, key: int, rules: Rules) -> Side:
     """Move one entry to this side. Only one of its totals changes."""
     e = key & POSITION
-    c = slot_of(entries[e, TARGET], len(totals))
-    before = totals[c]
-    totals[c] = after = before + entries[e, AMOUNT]
-    terms = update(side.terms, before, after, rules)
+    if rules.one_slot is not None:
+        terms = side.terms + entries[e, AMOUNT]
+    else:
+        c = int(entries[e, TARGET])
+        before = totals[c]
+        totals[c] = after = before + entries[e, AMOUNT]
+        terms = update(side.terms, before, after, rules)
     return Side(terms, side.weight + entries[e, WEIGHT], side.n_rows + entries[e, COUNT])
 
 
@@ -116,7 +57,7 @@ def score(side: Side, rules: Rules) -> float:
 
 @subroutine
 def best_cut(
-    keys: Ints, entries: Floats, rules: Rules, scratch: Scratch, tie: float
+    keys: Ints, entries: Floats, rules: Rules, scratch: Scratch, scores: Floats, tie: float
 ) -> tuple[float, int]:
     """The greatest gain of a cut in the ordered entries, and the last position on its left."""
     left = right = Side(0.0, 0.0, 0.0)
@@ -125,11 +66,11 @@ def best_cut(
     # A sweep of its own, as "whole minus left" would lose light rows in the rounding of heavy ones.
     for i in range(len(keys)):
         right = add_entry(right, scratch.others, entries, keys[len(keys) - 1 - i], rules)
-        scratch.right[i] = score(right, rules)
+        scores[i] = score(right, rules)
     best, position = -math.inf, 0
     for i in range(len(keys) - 1):
         left = add_entry(left, scratch.totals, entries, keys[i], rules)
-        both = score(left, rules) + scratch.right[len(keys) - 2 - i]
+        both = score(left, rules) + scores[len(keys) - 2 - i]
         if both > best + tie and keys[i] >> SHIFT != keys[i + 1] >> SHIFT:
             best, position = both, i
     return best - purity(right.terms, right.weight, rules), position
@@ -163,14 +104,13 @@ def split_numbers(
     """Try every threshold. The n ordered keys begin at `start`, and end with the gaps."""
     keys, length = scratch.keys, n_known if rules.share_gaps else n
     for gap_branch in range(1, -1, -1):
-        gain, i = best_cut(keys[start : start + length], entries, rules, scratch, tie)
+        other = len(keys) // 2 - start  # the half of the space that is free
+        ordered, scores = keys[start : start + length], scratch.keys_as_floats[other:]
+        gain, i = best_cut(ordered, entries, rules, scratch, scores, tie)
         only_gaps_on_left = gap_branch == 0 and i < n - n_known  # the first pass's last cut, again
         if gain > result[GAIN] + tie and not only_gaps_on_left:
-            result[GAIN], result[CUT], result[GAP_BRANCH] = (
-                gain,
-                keys[start + i] >> SHIFT,
-                gap_branch,
-            )
+            result[GAIN], result[GAP_BRANCH] = gain, gap_branch
+            result[CUT] = keys[start + i] >> SHIFT
         if rules.share_gaps:
             left = weight_of(keys, start, start + i + 1, entries)
             right = weight_of(keys, start + i + 1, start + n_known, entries)
@@ -181,10 +121,8 @@ def split_numbers(
             )
         if length == n_known:
             break
-        # Try again with the gaps in front, in the other half of the space.
-        other = len(keys) // 2 - start
-        for i in range(n):
-            keys[other + i] = keys[start + (i + n_known) % n]
+        for i in range(n):  # try again with the gaps in front
+            keys[other + i] = keys[start + i + n_known - n * int(i + n_known >= n)]
         start = other
 
 
@@ -260,66 +198,6 @@ def split_every_category(
         start = stop
     if n_allowed >= 2:
         result[GAIN], result[SPLIT_ENTROPY] = gain, split_entropy
-
-
-@inlined
-def merge_entries(
-    ranks: NDArray[Any], rows: NDArray[Any], entries: Floats, n_cells: int, scratch: Scratch
-) -> int:
-    """Add up the entries that share a rank and a slot. Key the cells in order, and count them."""
-    cells, n_slots = scratch.cells, len(scratch.totals)
-    for cell in range(n_cells):
-        cells[cell, AMOUNT] = cells[cell, WEIGHT] = cells[cell, COUNT] = 0.0
-    for e in range(len(rows)):
-        cell = signed(ranks[rows[e]]) * n_slots + slot_of(entries[e, TARGET], n_slots)
-        cells[cell, AMOUNT] += entries[e, AMOUNT]
-        cells[cell, WEIGHT] += entries[e, WEIGHT]
-        cells[cell, COUNT] += entries[e, COUNT]
-    n = 0
-    for rank in range(n_cells // n_slots):
-        for slot in range(n_slots):
-            cell = rank * n_slots + slot
-            cells[cell, TARGET], scratch.keys[n] = slot, rank << SHIFT | cell
-            n += int(cells[cell, COUNT] > 0)
-    return n
-
-
-@inlined
-def sort_entries(ranks: NDArray[Any], rows: NDArray[Any], keys: Ints, buckets: Ints) -> int:
-    """Key the entries and sort them by rank. Return where the result starts in `keys`."""
-    n, low, high = len(rows), POSITION, 0
-    for e in range(n):
-        rank = signed(ranks[rows[e]])
-        keys[e] = rank << SHIFT | e
-        low, high = (rank if rank < low else low), (rank if rank > high else high)
-    source, target = 0, len(keys) // 2
-    if n <= SHORT_SORT and low < high:  # a key's place is the number of smaller keys
-        for e in range(n):
-            place = target
-            for other in range(n):
-                place += int(keys[other] < keys[e])
-            keys[place] = keys[e]
-        return target
-    # Radix sort: a stable counting sort on each digit, with about as many buckets as entries.
-    n_bits, widest = math.frexp(high - low)[1], min(math.frexp(n)[1], RADIX_BITS)
-    n_passes = (n_bits + widest - 1) // widest
-    for digit in range(n_passes):
-        width = (n_bits + n_passes - 1) // n_passes
-        shift, mask, base = SHIFT + digit * width, (1 << width) - 1, low << SHIFT
-        old, new = keys[source : source + n], keys[target : target + n]
-        for bucket in range(mask + 1):
-            buckets[bucket] = 0
-        for e in range(n):
-            buckets[(old[e] - base) >> shift & mask & POSITION] += 1
-        place = 0
-        for bucket in range(mask + 1):
-            buckets[bucket], place = place, place + buckets[bucket]
-        for e in range(n):
-            bucket = (old[e] - base) >> shift & mask & POSITION
-            new[buckets[bucket] & POSITION] = old[e]
-            buckets[bucket] += 1
-        source, target = target, source
-    return source
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import kernel, subroutine
+from mlbook._compile import inlined, kernel, signed, subroutine, unsigned
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 
@@ -85,7 +85,17 @@ class Tree(NamedTuple):
         """What each node would cost as a leaf: its weight times its impurity."""
         return self.weighted_n_node_samples * self.impurity
 
-    def apply(self, X: NDArray[Any]) -> Ints:
+    def gains(self) -> Floats:
+        """The fall in cost that each node's split brings; 0 for a leaf."""
+        costs = self.costs()
+        falls = costs - np.bincount(self.parents()[1:], costs[1:], minlength=len(costs))
+        return np.where(self.kind == LEAF, 0.0, falls.clip(0))
+
+    def gains_by_feature(self, n_features: int) -> Floats:
+        """The total gain of the splits on each feature."""
+        return np.bincount(self.feature.clip(0), self.gains(), n_features)
+
+    def apply(self, X: NDArray[Any], n_jobs: int | None = None) -> Ints:
         """The node at which each encoded row stops.
 
         That is a leaf, unless the row's value has no branch or is a gap that is shared out.
@@ -93,10 +103,12 @@ class Tree(NamedTuple):
         stops = np.empty(len(X), np.intp)
 
         def walk(block: slice) -> None:
-            walk_down(self, _rows(X[block]), stops[block], np.empty(WALK_TOGETHER, np.intp))
+            walk_down(self, row_major(X[block]), stops[block], np.empty(WALK_TOGETHER, np.uint32))
 
-        n_threads = count_threads(None, work=len(X) * (X.shape[1] + 40))
-        run_all(walk, blocks(len(X), 1 + 2**20 // (X.shape[1] + 8), n_threads), n_threads)
+        n_threads = count_threads(n_jobs, work=len(X) * (X.shape[1] + 40))
+        run_all(
+            walk, blocks(len(X), 1 + 2**20 // (X.shape[1] + 8), n_threads), n_threads, blas=False
+        )
         return stops
 
     def predict(self, X: NDArray[Any], stops: Ints) -> Floats:
@@ -106,11 +118,13 @@ class Tree(NamedTuple):
         if len(early):
             pending, shares = np.empty(self.node_count, np.intp), np.empty(self.node_count)
             for block in blocks(len(early), 1 + 10**8 // self.value.size):
-                blend(self, _rows(X[early[block]]), early[block], stops, pending, shares, values)
+                blend(
+                    self, row_major(X[early[block]]), early[block], stops, pending, shares, values
+                )
         return values
 
 
-def _rows(X: NDArray[Any]) -> NDArray[Any]:
+def row_major(X: NDArray[Any]) -> NDArray[Any]:
     """Kernels compile again for each layout, so they get just one."""
     return np.require(X, requirements=["C", "W", "A"])
 
@@ -118,7 +132,7 @@ def _rows(X: NDArray[Any]) -> NDArray[Any]:
 @subroutine
 def next_node(tree: Tree, node: int, x: float) -> int:
     """The child for the value x, or the node itself if there is no one such child."""
-    kind, first = tree.kind[node], int(tree.first_child[node])
+    kind, first = tree.kind[unsigned(node)], signed(tree.first_child[unsigned(node)])
     if kind == MULTIWAY:
         size = int(tree.n_children[node])
         while size > 1:  # the children are in the order of their categories
@@ -128,27 +142,34 @@ def next_node(tree: Tree, node: int, x: float) -> int:
     if x != x:
         branch = int(tree.gap_branch[node])
         return node if kind == LEAF or branch == ALL_BRANCHES else first + branch
-    threshold = tree.threshold[node]
+    threshold = tree.threshold[unsigned(node)]
     child = first + int((x > threshold) | ((kind == EQUALS) & (x < threshold)))
     return node + (child - node) * int(kind != LEAF)
 
 
-@kernel
-def walk_down(tree: Tree, X: Floats, stops: Ints, moving: Ints) -> None:
+@inlined
+def walk_together(
+    tree: Tree, root: int, X: Floats, stops: Ints, moving: NDArray[np.uint32]
+) -> None:
     """Move many rows one step at a time, so that their waits for memory overlap."""
-    for first in range(0, len(X), len(moving)):
-        n_moving = min(len(moving), len(X) - first)
+    n_moving = len(X)
+    for m in range(n_moving):
+        moving[m], stops[m] = m, root
+    while n_moving > 0:
+        n_still_moving = 0
         for m in range(n_moving):
-            moving[m], stops[first + m] = first + m, 0
-        while n_moving > 0:
-            n_still_moving = 0
-            for m in range(n_moving):
-                i = moving[m]
-                node = stops[i]
-                stops[i] = child = next_node(tree, node, X[i, tree.feature[node]])
-                moving[n_still_moving] = i
-                n_still_moving += int(child != node)
-            n_moving = n_still_moving
+            i = moving[m]
+            node = stops[i]
+            stops[i] = child = next_node(tree, node, X[i, tree.feature[unsigned(node)]])
+            moving[unsigned(n_still_moving)] = i
+            n_still_moving += int((child != node) & (tree.kind[unsigned(child)] != LEAF))
+        n_moving = n_still_moving
+
+
+@kernel
+def walk_down(tree: Tree, X: Floats, stops: Ints, moving: NDArray[np.uint32]) -> None:
+    for first in range(0, len(X), len(moving)):
+        walk_together(tree, 0, X[first : first + len(moving)], stops[first:], moving)
 
 
 @kernel

@@ -48,7 +48,7 @@ def test_attributes_and_scores_follow_scikit_learn(kernel, n_classes, class_weig
         assert_array_equal(ours.predict(queries), theirs.predict(queries))
 
 
-# With a larger gamma the sigmoid kernel's dual has several peaks, and solvers end on different ones.
+# With a larger gamma the sigmoid kernel's dual has several peaks, and solvers may differ.
 @pytest.mark.parametrize(
     ("kernel", "gamma"),
     [("rbf", "scale"), ("rbf", "auto"), ("poly", "scale"), ("poly", "auto"), ("sigmoid", "auto")],

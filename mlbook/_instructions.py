@@ -1,0 +1,54 @@
+"""Two processor instructions that Numba would not choose by itself.
+
+The Python functions say what they do, and are what runs when compiling is turned off.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import intrinsic, overload
+from numpy.typing import NDArray
+
+
+def add_pair(pairs: NDArray[np.complex128], i: int, pair: complex) -> None:
+    """Add both parts in one instruction. The array is contiguous, and i is not checked."""
+    pairs[i] += pair
+
+
+def prefetch(array: NDArray[Any], i: int) -> None:
+    """Start to load item i of a contiguous array, counted flat, ahead of its use."""
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, item: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), item.as_pointer())
+
+
+@intrinsic
+def _add_pair(_: Any, pairs: Any, i: Any, pair: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        both = ir.Constant(ir.VectorType(ir.DoubleType(), 2), None)
+        for part in range(2):
+            both = builder.insert_element(both, builder.extract_value(args[2], part), ir.IntType(32)(part))
+        place = _address(context, builder, signature, args, both.type)
+        builder.store(builder.fadd(builder.load(place, align=8), both), place, align=8)
+
+    return types.void(pairs, types.intp, types.complex128), emit
+
+
+@intrinsic
+def _prefetch(_: Any, array: Any, i: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        to_read, keep_near, as_data = map(ir.IntType(32), (0, 3, 1))
+        args = [_address(context, builder, signature, args, ir.IntType(8)), to_read, keep_near, as_data]
+        kind = ir.FunctionType(ir.VoidType(), [arg.type for arg in args])
+        builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), args)
+
+    return types.void(array, types.intp), emit
+
+
+overload(add_pair, inline="always", strict=False)(lambda pairs, i, pair: lambda pairs, i, pair: _add_pair(pairs, i, pair))
+overload(prefetch, inline="always", strict=False)(lambda array, i: lambda array, i: _prefetch(array, i))

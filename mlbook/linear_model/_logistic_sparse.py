@@ -1,0 +1,78 @@
+"""Products with some rows of a sparse matrix. Row i runs from offsets[i] to offsets[i + 1]."""
+
+from typing import Any
+
+import numpy as np
+
+from mlbook._compile import kernel
+from mlbook._typing import Floats, Ints
+
+
+class SparseRows:
+    """Consecutive rows of a CSR matrix, not copied. With `squared`, every entry is squared."""
+
+    def __init__(self, X: Any, rows: slice, squared: bool = False) -> None:
+        offsets = X.indptr[rows.start : rows.stop + 1]
+        entries = slice(offsets[0], offsets[-1])
+        values = X.data[entries] ** 2 if squared else X.data[entries]
+        self.parts = _unsigned(offsets - offsets[0]), _unsigned(X.indices[entries]), values
+
+    def times(self, table: Floats) -> Floats:
+        """(X @ table)ᵀ."""
+        out = np.zeros((len(self.parts[0]) - 1, table.shape[1]))
+        multiply(*self.parts, np.ascontiguousarray(table), out)
+        return np.ascontiguousarray(out.T)
+
+    def add_rows(self, factors: Floats, totals: Floats) -> None:
+        """totals += (factors @ X)ᵀ."""
+        add_rows(*self.parts, np.ascontiguousarray(factors.T), totals)
+
+
+def pick(X: Any, rows: Ints, columns: Ints, out: Floats) -> None:
+    """Add X[rows][:, columns] to the first columns of `out`, and the rest to its last."""
+    place = np.full(X.shape[1], out.shape[1] - 1, np.uint32)
+    place[columns] = np.arange(len(columns))
+    gather(_unsigned(X.indptr), _unsigned(X.indices), X.data, rows, place, out)
+
+
+def _unsigned(indices: Any) -> Any:
+    """Compiled code tests each signed index for a count from the end."""
+    return indices.view(f"u{indices.itemsize}")
+
+
+@kernel
+def multiply(offsets: Ints, columns: Ints, values: Floats, table: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        if table.shape[1] == 1:
+            total = 0.0
+            for e in range(offsets[i], offsets[i + 1]):
+                total += values[e] * table[columns[e], 0]
+            out[i, 0] = total
+            continue
+        for e in range(offsets[i], offsets[i + 1]):
+            j, value = columns[e], values[e]
+            for c in range(table.shape[1]):
+                out[i, c] += value * table[j, c]
+
+
+@kernel
+def add_rows(offsets: Ints, columns: Ints, values: Floats, factors: Floats, totals: Floats) -> None:
+    for i in range(len(factors)):
+        if totals.shape[1] == 1:
+            factor = factors[i, 0]
+            for e in range(offsets[i], offsets[i + 1]):
+                totals[columns[e], 0] += values[e] * factor
+            continue
+        for e in range(offsets[i], offsets[i + 1]):
+            j, value = columns[e], values[e]
+            for c in range(totals.shape[1]):
+                totals[j, c] += value * factors[i, c]
+
+
+@kernel
+def gather(
+    offsets: Ints, columns: Ints, values: Floats, rows: Ints, place: Ints, out: Floats
+) -> None:
+    for n in range(len(rows)):
+        for e in range(offsets[rows[n]], offsets[rows[n] + 1]):
+            out[n, place[columns[e]]] += values[e]

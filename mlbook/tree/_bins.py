@@ -1,0 +1,107 @@
+"""Replace each value by the number of its bin, which takes one byte."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlbook._compile import kernel, unsigned
+from mlbook._threads import blocks, count_threads, run_all
+from mlbook._typing import Floats, Ints
+from mlbook.tree._ranks import cut_between
+from mlbook.tree._structure import EQUALS, THRESHOLD, row_major
+
+MOST_BINS = 256  # with the one for gaps
+# The histograms of this many features fit in the fastest cache together.
+WIDEST_GROUP = 12
+# Percentiles come from a sample of about this many values, and of at least this many rows.
+SAMPLE_VALUES, SAMPLE_ROWS = 2**22, 2**15
+# In place of a category's code: the bin of all the categories too rare for one of their own.
+RARE = -2.0
+
+
+class Bins(NamedTuple):
+    """Binned data, in two layouts: splitting reads a column, and histograms read rows."""
+
+    by_column: NDArray[np.uint8]  # (d, N)
+    by_row: NDArray[np.uint8]  # (n_groups, N, width): the last group may be part empty
+    gap_bin: Ints  # a column's number of other bins
+    cuts: Floats  # (d, MOST_BINS): the threshold after each bin, or its category's code
+    margins: Floats  # from that threshold down to the bin's largest sampled value
+    kind: Ints
+
+
+def percentile_ends(weights: Floats, n_bins: int) -> Ints:
+    """Which sorted distinct values end a bin, so that the bins have about equal weight."""
+    if len(weights) <= n_bins:
+        return np.arange(len(weights))
+    # A very common value needs just one bin, and leaves the others to the rest.
+    so_far = np.minimum(weights, weights.sum() / n_bins).cumsum()
+    shares = np.arange(1, n_bins) / n_bins - 1e-9
+    return np.union1d(so_far.searchsorted(shares * so_far[-1]), len(weights) - 1)
+
+
+def bin_columns(X: NDArray[Any], kinds: list[int], weights: Floats, max_bin: int, n_jobs: int | None) -> Bins:
+    """Bin encoded data block by block, so that X may be a file that is mapped into memory."""
+    (N, d), n_threads = X.shape, count_threads(n_jobs, 10 * X.size)
+    groups = blocks(d, WIDEST_GROUP, n_threads)
+    width = max(group.stop - group.start for group in groups)
+    bins = Bins(
+        np.empty((d, N), np.uint8),
+        np.zeros((-(-d // width), N, width), np.uint8),
+        gap_bin=np.ones(d, np.intp),
+        cuts=np.full((d, MOST_BINS), np.inf),
+        margins=np.zeros((d, MOST_BINS)),
+        kind=np.array(kinds),
+    )
+    _find_cuts(X, weights, max_bin - 1, bins, n_threads)
+
+    def fill(rows: slice) -> None:
+        assign_bins(row_major(X[rows]), rows.start, bins)
+
+    run_all(fill, blocks(N, 64 + 2**16 // d, n_threads), n_threads, blas=False)
+    return bins
+
+
+def _find_cuts(X: NDArray[Any], weights: Floats, n_bins: int, bins: Bins, n_threads: int) -> None:
+    rows, most = np.flatnonzero(weights), max(SAMPLE_ROWS, SAMPLE_VALUES // X.shape[1])
+    if len(rows) > most:  # at random, as evenly spaced rows could fall in step with the data
+        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False, shuffle=False))
+    sample, weights = (X, weights) if len(rows) == len(X) else (X[rows], weights[rows])
+    is_weighted = np.ptp(weights) > 0
+
+    def find(j: int) -> None:
+        column = np.fmin(sample[:, j], np.inf, dtype=np.float64)  # gaps sort last, and quickly
+        if is_weighted:
+            values, codes = np.unique(column, return_inverse=True)
+            mass = np.bincount(codes, weights)
+        else:
+            values, mass = np.unique(column, return_counts=True)
+        values, mass = values[values < np.inf], mass[values < np.inf]
+        if bins.kind[j] == EQUALS:
+            common = np.sort(values[np.argsort(-mass, kind="stable")[: n_bins - 1]])
+            bins.gap_bin[j] = len(common) + 1
+            bins.cuts[j, : len(common) + 1] = [RARE, *common]
+        elif bins.kind[j] == THRESHOLD and len(values):
+            ends = percentile_ends(mass, n_bins)[:-1]
+            bins.gap_bin[j] = len(ends) + 1
+            bins.cuts[j, : len(ends)] = cuts = cut_between(values[ends], values[ends + 1])
+            bins.margins[j, : len(ends)] = cuts - values[ends]
+
+    run_all(find, range(X.shape[1]), n_threads, blas=False)
+
+
+@kernel
+def assign_bins(X: Floats, first_row: int, bins: Bins) -> None:
+    """A binary search for the first cut that is at least the value, with no branches."""
+    width = bins.by_row.shape[2]
+    for j in range(X.shape[1]):
+        cuts, gap_bin, is_category = bins.cuts[j], bins.gap_bin[j], bins.kind[j] == EQUALS
+        column, group, k = bins.by_column[j, first_row:], bins.by_row[j // width, first_row:], j % width
+        for i in range(len(X)):
+            x, b = X[i, j], 0
+            for power in range(7, -1, -1):
+                b += int(cuts[unsigned(b + (1 << power) - 1)] < x) << power
+            if is_category and cuts[b] != x:
+                b = 0
+            column[i] = group[i, k] = b if x == x else gap_bin

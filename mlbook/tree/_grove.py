@@ -1,0 +1,128 @@
+"""Many trees in one set of arrays, so that one compiled loop adds up their predictions."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlbook._compile import kernel, unsigned
+from mlbook._threads import blocks, count_threads, run_all
+from mlbook._typing import Floats, Ints
+from mlbook.tree._structure import LEAF, WALK_TOGETHER, Tree, row_major, walk_together
+
+# Trees take turns on a block of rows. It should stay in the cache, unless the trees do not.
+CACHED_VALUES = 2**14
+
+
+class Grove(NamedTuple):
+    """Tree t has the nodes from ``roots[t]`` up to ``roots[t + 1]``. None may share out gaps."""
+
+    nodes: Tree
+    roots: Ints
+
+    @classmethod
+    def of(cls, trees: Iterable[Tree], n_values: int) -> Self:
+        """Copy the trees in as they come, so that they need not all exist twice."""
+        nodes, roots = Tree.of_leaves(0, n_values), [0]
+        for tree in trees:
+            span = slice(roots[-1], roots[-1] + tree.node_count)
+            if span.stop > nodes.node_count:
+                resize(nodes, span.stop * 9 // 8)
+            for ours, theirs in zip(nodes, tree, strict=True):
+                ours[span] = theirs
+            nodes.first_child[span] += span.start
+            roots.append(span.stop)
+        resize(nodes, roots[-1])
+        return cls(nodes, np.array(roots))
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.roots) - 1
+
+    def trees(self) -> Iterator[Tree]:
+        """Each tree by itself. It shares most of its arrays with the grove."""
+        for start, stop in pairwise(self.roots.tolist()):
+            tree = Tree._make(array[start:stop] for array in self.nodes)
+            yield tree._replace(first_child=tree.first_child - start)
+
+    def add(
+        self,
+        X: NDArray[Any],
+        out: Floats,
+        values: Floats | None = None,
+        trees: slice = slice(None),
+        n_jobs: int | None = None,
+    ) -> Floats:
+        """Add to `out` the `values` of the leaves that encoded rows reach; by default, their own.
+
+        If `out` has more columns than a value fills, the trees take the columns in turn.
+        """
+        values, roots = self.nodes.value if values is None else values, self.roots[:-1][trees]
+
+        def walk(block: slice) -> Iterator[None]:
+            rows, step = row_major(X[block]), 1 + 2**24 // (block.stop - block.start)
+            step *= out.shape[1] // values.shape[1]
+            stops, moving = np.empty(WALK_TOGETHER, np.intp), np.empty(WALK_TOGETHER, np.uint32)
+            for first in range(0, len(roots), step):
+                add_leaves(
+                    self.nodes, roots[first : first + step], values, rows, stops, moving, out[block]
+                )
+                yield
+
+        n_threads = count_threads(n_jobs, work=len(X) * (X.shape[1] + 20 * len(roots)))
+        cached = max(CACHED_VALUES // X.shape[1], 2 * self.nodes.node_count // self.n_trees)
+        longest = min(max(cached, 2**21 // (20 * len(roots) + X.shape[1])), 2**22 // X.shape[1])
+        run_all(walk, blocks(len(X), 1 + longest, n_threads), n_threads, blas=False)
+        return out
+
+
+def resize(arrays: Iterable[NDArray[Any]], n_nodes: int) -> None:
+    """In place, so no view of them may be alive."""
+    for array in arrays:
+        array.resize((n_nodes, *array.shape[1:]), refcheck=False)
+
+
+def separate(nodes: Tree, n_roots: int) -> list[Tree]:
+    """The trees that grew side by side from the first `n_roots` nodes."""
+    if n_roots == 1:
+        return [nodes]
+    owners = np.arange(nodes.node_count, dtype=np.uint16)  # NumPy sorts these by counting
+    inherit(nodes, owners)
+    order = owners.argsort(kind="stable")
+    place = np.empty(len(order), np.int32)
+    place[order] = np.arange(len(order))
+    nodes = Tree._make(array.take(order, axis=0) for array in nodes)
+    roots = np.append(place[:n_roots], len(order))
+    own_root = roots.take(owners.take(order))
+    nodes.first_child[:] = np.where(nodes.kind == LEAF, own_root, place.take(nodes.first_child))
+    return list(Grove(nodes, roots).trees())
+
+
+@kernel
+def inherit(tree: Tree, owners: NDArray[np.uint16]) -> None:
+    for node in range(len(owners)):
+        for b in range(tree.n_children[node]):
+            owners[tree.first_child[node] + b] = owners[node]
+
+
+@kernel
+def add_leaves(
+    nodes: Tree,
+    roots: Ints,
+    values: Floats,
+    X: Floats,
+    stops: Ints,
+    moving: NDArray[np.uint32],
+    out: Floats,
+) -> None:
+    width = values.shape[1]
+    for t in range(len(roots)):
+        column = t * width % out.shape[1]
+        for first in range(0, len(X), len(moving)):
+            rows, totals = X[first : first + len(moving)], out[first:]
+            walk_together(nodes, roots[t], rows, stops, moving)
+            for c in range(width):
+                for i in range(len(rows)):
+                    totals[i, unsigned(column + c)] += values[unsigned(stops[i]), c]

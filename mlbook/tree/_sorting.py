@@ -1,0 +1,106 @@
+"""Put a node's entries in the order of one feature."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlbook._compile import inlined, signed
+from mlbook._typing import Floats, Ints
+from mlbook.tree._purity import AMOUNT, COUNT, TARGET, WEIGHT, slot_of
+
+# A key holds a rank above the position of its entry, so sorting keys sorts entries.
+SHIFT = 32
+POSITION = 2**SHIFT - 1
+RADIX_BITS = 11
+SHORT_SORT = 32
+# Merged entries pay only while they fit in the cache.
+MOST_CELLS = 2**14
+
+
+class Scratch(NamedTuple):
+    """Working space for one thread."""
+
+    keys: NDArray[np.int64]  # two halves, each with room for a node that is sorted
+    keys_as_floats: Floats  # the same memory
+    buckets: Ints
+    cells: Floats  # merged entries
+    totals: Floats  # (n_slots,)
+    others: Floats
+
+
+def make_scratch(n_entries: int, most_cells: int, n_slots: int) -> Scratch:
+    """Space for nodes of up to `n_entries`, whose features need up to `most_cells` to merge."""
+    if most_cells <= MOST_CELLS:  # larger nodes are merged, not sorted
+        n_entries = min(n_entries, 2 * most_cells)
+    n = n_entries + 128  # NumPy packs small arrays together, and threads would share cache lines
+    keys = np.empty(2 * n, np.int64)
+    return Scratch(
+        keys,
+        keys.view(np.float64),
+        buckets=np.empty(2**RADIX_BITS, np.intp),
+        cells=np.empty((min(n // 2, MOST_CELLS), 4)),
+        totals=np.empty(n_slots + 128)[:n_slots],
+        others=np.empty(n_slots + 128)[:n_slots],
+    )
+
+
+@inlined
+def merge_entries(
+    ranks: NDArray[Any], rows: NDArray[Any], entries: Floats, n_cells: int, scratch: Scratch
+) -> int:
+    """Add up the entries that share a rank and a slot. Key the cells in order, and count them."""
+    cells, n_slots = scratch.cells, len(scratch.totals)
+    for cell in range(n_cells):
+        cells[cell, AMOUNT] = cells[cell, WEIGHT] = cells[cell, COUNT] = 0.0
+    for e in range(len(rows)):
+        cell = signed(ranks[rows[e]]) * n_slots + slot_of(entries[e, TARGET], n_slots)
+        cells[cell, AMOUNT] += entries[e, AMOUNT]
+        cells[cell, WEIGHT] += entries[e, WEIGHT]
+        cells[cell, COUNT] += entries[e, COUNT]
+    n = 0
+    for rank in range(n_cells // n_slots):
+        for slot in range(n_slots):
+            cell = rank * n_slots + slot
+            cells[cell, TARGET], scratch.keys[n] = slot, rank << SHIFT | cell
+            n += int(cells[cell, COUNT] > 0)
+    return n
+
+
+@inlined
+def sort_entries(ranks: NDArray[Any], rows: NDArray[Any], keys: Ints, buckets: Ints) -> int:
+    """Key the entries and sort them by rank. Return where the result starts in `keys`."""
+    n, low, high = len(rows), POSITION, 0
+    for e in range(n):
+        rank = signed(ranks[rows[e]])
+        keys[e] = rank << SHIFT | e
+        low, high = (rank if rank < low else low), (rank if rank > high else high)
+    source, target = 0, len(keys) // 2
+    if n <= SHORT_SORT and low < high:  # a key's place is the number of smaller keys
+        for e in range(n):
+            place = target
+            for other in range(n):
+                place += int(keys[other] < keys[e])
+            keys[place] = keys[e]
+        return target
+    # Radix sort: a stable counting sort on each digit, with about as many buckets as entries.
+    n_bits, widest = math.frexp(high - low)[1], min(math.frexp(n)[1], RADIX_BITS)
+    n_passes = (n_bits + widest - 1) // widest
+    for digit in range(n_passes):
+        width = (n_bits + n_passes - 1) // n_passes
+        shift, mask, base = SHIFT + digit * width, (1 << width) - 1, low << SHIFT
+        old, new = keys[source : source + n], keys[target : target + n]
+        for bucket in range(mask + 1):
+            buckets[bucket] = 0
+        for e in range(n):
+            buckets[(old[e] - base) >> shift & mask & POSITION] += 1
+        place = 0
+        for bucket in range(mask + 1):
+            buckets[bucket], place = place, place + buckets[bucket]
+        for e in range(n):
+            bucket = (old[e] - base) >> shift & mask & POSITION
+            new[buckets[bucket] & POSITION] = old[e]
+            buckets[bucket] += 1
+        source, target = target, source
+    return source

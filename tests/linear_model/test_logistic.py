@@ -1,0 +1,458 @@
+"""`LogisticRegression` against scikit-learn, closed forms and its own conditions of optimality."""
+
+import pickle
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.optimize import approx_fprime
+from scipy.special import expit, softmax
+from sklearn import datasets, linear_model
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.preprocessing import scale
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from mlbook import losses
+from mlbook.linear_model import LogisticObjective, LogisticRegression
+from mlbook.linear_model._logistic_preconditioner import sample_rows
+
+pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+
+EXACT_SOLVERS = ["lbfgs", "newton", "bfgs", "dfp", "gradient_descent"]
+layouts = pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
+class_counts = pytest.mark.parametrize("K", [2, 3])
+
+
+def noisy(N=300, d=4, K=2, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(N, d))
+    return X, (X @ rng.normal(size=(d, K)) * 2 / d**0.5 + rng.gumbel(size=(N, K))).argmax(axis=1)
+
+
+def theirs(X, y, sample_weight=None, solver="newton-cholesky", **options):
+    model = linear_model.LogisticRegression(solver=solver, tol=1e-12, max_iter=1000, **options)
+    return model.fit(X, y, sample_weight)
+
+
+def total(model, X, y, C=1.0):
+    own = model.predict_log_proba(X)[np.arange(len(y)), np.searchsorted(model.classes_, y)]
+    return -own.sum() + (model.coef_**2).sum() / (2 * C)
+
+
+def assert_same_model(a, b, atol):
+    assert_allclose(a.coef_, b.coef_, atol=atol, rtol=0)
+    assert_allclose(a.intercept_, b.intercept_, atol=atol, rtol=0)
+
+
+# The checks compare probabilities to seven digits, which needs a tighter tol than the default.
+@parametrize_with_checks([LogisticRegression(tol=1e-11)])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@layouts
+@class_counts
+def test_the_objective_and_its_derivatives(layout, K):
+    (X, y), rng = noisy(30, 3, K), np.random.default_rng(1)
+    weights = rng.integers(3, size=30)
+    objective = LogisticObjective(layout(X), y, 0.5, weights)
+    theta = rng.normal(size=objective.n_parameters)
+    w, b = theta.reshape(4, -1)[:3], theta.reshape(4, -1)[3]
+    risk = (
+        losses.log.risk(2 * y - 1, (X @ w + b)[:, 0], weights)
+        if K == 2
+        else losses.cross_entropy.risk(np.eye(K)[y], X @ w + b, weights)
+    )
+    value, gradient = objective(theta)
+    assert_allclose(value, risk + (w**2).sum() / weights.sum())
+    assert_allclose(gradient, approx_fprime(theta, lambda at: objective(at)[0]), atol=1e-6)
+    differences = approx_fprime(theta, lambda at: objective(at)[1])
+    assert_allclose(objective.hessian(theta), differences, atol=1e-6)
+    thirds = [objective(theta, rows) for rows in np.split(rng.permutation(30), 3)]
+    assert_allclose(np.mean([np.append(*third) for third in thirds], 0), np.append(value, gradient))
+
+
+def test_tiny_and_huge_losses_keep_their_digits():
+    assert_allclose(LogisticObjective([[-1], [1]], [0, 1])([50, 0])[0], np.exp(-50))
+    assert_allclose(LogisticObjective([[-1], [1]], [0, 1])([-1e4, 0])[0], 1e4)
+    three = LogisticObjective(np.eye(3), [0, 1, 2])
+    assert_allclose(three(50 * np.eye(4, 3))[0], 2 * np.exp(-50))
+    assert_allclose(three(-1e4 * np.eye(4, 3))[0], 1e4 + np.log(2))
+
+
+@layouts
+@class_counts
+@pytest.mark.parametrize("solver", EXACT_SOLVERS)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"C": np.inf},
+        {"C": 0.01, "fit_intercept": False},
+        {"class_weight": "balanced"},
+        {"class_weight": {0: 3}},
+    ],
+    ids=str,
+)
+def test_scikit_learns_coefficients(layout, K, solver, options):
+    (X, y), weights = noisy(K=K), np.random.default_rng(1).integers(4, size=300)
+    X = np.where(X > -0.5, X + 1, 0)
+    ours = LogisticRegression(solver=solver, tol=1e-9, max_iter=5000, **options)
+    reference = theirs(X, y, weights, **options)
+    assert_same_model(ours.fit(layout(X), y, weights), reference, 1e-5)
+    for method in ("decision_function", "predict_proba", "predict_log_proba", "predict"):
+        assert_allclose(getattr(ours, method)(layout(X)), getattr(reference, method)(X), atol=1e-5)
+
+
+@layouts
+@pytest.mark.parametrize("name", ["breast_cancer", "wine", "iris", "digits"])
+def test_raw_real_columns(layout, name):
+    X, y = (part[:600] for part in getattr(datasets, f"load_{name}")(return_X_y=True))
+    reference, default = theirs(X, y), LogisticRegression().fit(layout(X), y)
+    assert_allclose(total(default, X, y), total(reference, X, y), rtol=1e-7)
+    assert default.n_iter_[0] < 150
+    assert_same_model(LogisticRegression(tol=1e-10).fit(layout(X), y), reference, 1e-5)
+    if name == "breast_cancer":
+        assert round(total(default, X, y), 2) == 53.79
+
+
+def newton_gap(model, X, y, C=1.0):
+    """How far a two-class fit is above its least objective, relative to that, by Newton's step."""
+    A = np.c_[X - X.mean(axis=0), np.ones(len(X))]
+    p, price = model.predict_proba(X)[:, 1], np.append(np.full(X.shape[1], 1 / C), 0)
+    gradient = (p - y) @ A + price * np.append(model.coef_, 0)
+    step = np.linalg.solve((A.T * p * (1 - p)) @ A + np.diag(price), gradient)
+    return gradient @ step / 2 / total(model, X, y, C)
+
+
+@layouts
+@pytest.mark.parametrize(("N", "d"), [(40_000, 5), (1500, 400), (60, 900)])
+def test_tall_and_wide_data_with_unlike_scales_and_offsets(layout, N, d):
+    (X, y), rng = noisy(N, d), np.random.default_rng(2)
+    X = (X + X[:, :1] + rng.choice([0, 5, 1e4], d)) * 10 ** rng.uniform(-3, 3, d)
+    assert newton_gap(LogisticRegression().fit(layout(X), y), X, y) < 1e-6
+
+
+def test_sparse_counts_of_many_classes():
+    rng = np.random.default_rng(0)
+    y, words = rng.integers(5, size=600), (3000 ** rng.random((600, 30))).astype(int)
+    words[:, :3] = (words[:, :3] + 20 * y[:, None]) % 3000
+    # Unsorted, with repeated entries, as a hand-built matrix often is.
+    X = sparse.csr_array((np.ones(words.size), words.ravel(), np.arange(601) * 30), (600, 3000))
+    ours, reference = LogisticRegression().fit(X, y), theirs(X.copy(), y, solver="newton-cg")
+    assert_allclose(total(ours, X, y), total(reference, X, y), rtol=1e-6)
+    assert_array_equal(X.indices, words.ravel())
+
+
+@layouts
+@class_counts
+@pytest.mark.parametrize("solver", EXACT_SOLVERS)
+def test_timestamps(layout, K, solver):
+    X, y = noisy(K=K)
+    X[:, 0], offset = (60 * X[:, 0]).round(), np.array([1.7e12, 0, 2000, 0])
+    model, reference = LogisticRegression(solver=solver).fit(layout(X + offset), y), theirs(X, y)
+    assert_allclose(model.predict_proba(X + offset), reference.predict_proba(X), atol=3e-4)
+
+
+@layouts
+def test_two_timestamps_whose_difference_matters(layout):
+    X, y = noisy(5000)
+    start = 1.7e9 + 1e7 * X[:, 1]
+    stamps = np.c_[start, start + 100 * X[:, 0], X[:, 2:]]
+    model = LogisticRegression(penalty=None).fit(layout(stamps), y)
+    assert_allclose(model.predict_proba(stamps), theirs(X, y, C=np.inf).predict_proba(X), atol=1e-4)
+
+
+@layouts
+@class_counts
+def test_without_a_penalty_units_and_useless_columns_change_nothing(layout, K):
+    X, y = noisy(K=K)
+    odd = np.c_[X * [1e-40, 1e-9, 1e9, 1e40], X[:, 0], np.zeros(300), np.full((300, 2), [0.1, 2e9])]
+    model = LogisticRegression(penalty=None).fit(layout(odd), y)
+    assert_allclose(model.predict_proba(odd), theirs(X, y, C=np.inf).predict_proba(X), atol=1e-5)
+
+
+@layouts
+@class_counts
+@pytest.mark.parametrize("N", [300, 20_000])
+@pytest.mark.parametrize("sentinel", [1e6, 1e9, 1e15])
+def test_one_huge_value(layout, K, N, sentinel):
+    X, y = noisy(N, K=K)
+    rest = theirs(X[1:], y[1:])
+    X[0, 0], pull = sentinel, rest.coef_[:, 0] if K > 2 else [0, rest.coef_[0, 0]]
+    y[0] = np.argmax(pull)  # the other rows' model is sure of this one, so it changes nothing
+    model = LogisticRegression().fit(layout(X), y)
+    assert_allclose(total(model, X, y), total(rest, X[1:], y[1:]), rtol=1e-6)
+    if K == 2:  # with the other label, it holds its column's weight at almost 0
+        y[0] = 1 - y[0]
+        model, rest = LogisticRegression().fit(layout(X), y), theirs(X[1:, 1:], y[1:])
+        assert_allclose(total(model, X, y), total(rest, X[1:, 1:], y[1:]), rtol=1e-4)
+
+
+def test_separable_data_in_huge_units_has_an_optimum():
+    model = LogisticRegression().fit([[-1e9], [1e9]], [0, 1])
+    w = model.coef_.item()
+    assert_allclose(w, 2e9 * expit(-1e9 * w), rtol=1e-3)
+
+
+@pytest.mark.parametrize("solver", [*EXACT_SOLVERS, "sgd"])
+@pytest.mark.parametrize("y", [[0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]])
+def test_separable_data_without_a_penalty(solver, y):
+    X = np.arange(6.0)[:, None]
+    with pytest.warns(ConvergenceWarning, match="separable.*all the rows.*finite C"):
+        model = LogisticRegression(penalty=None, solver=solver).fit(X, y)
+    assert_array_equal(model.predict(X), y)
+
+
+@layouts
+@pytest.mark.parametrize("solver", ["lbfgs", "newton", "bfgs"])
+@pytest.mark.parametrize("N", [300, 20_000])
+def test_a_rare_category_with_one_label(layout, solver, N):
+    X, y = noisy(N)
+    X, model = np.c_[X, np.zeros(N)], LogisticRegression(C=np.inf, solver=solver)
+    X[np.flatnonzero(y)[5:8], -1] = 1
+    with pytest.warns(ConvergenceWarning, match="separable.*some rows"):
+        model.fit(layout(X), y)
+    X[np.flatnonzero(y == 0)[5], -1] = 1
+    assert newton_gap(model.fit(layout(X), y), X, y, np.inf) < 1e-10
+
+
+def test_one_separable_class():
+    with pytest.warns(ConvergenceWarning, match="separable.*some rows"):
+        LogisticRegression(penalty=None).fit(*datasets.load_iris(return_X_y=True))
+
+
+@pytest.mark.parametrize("solver", [*EXACT_SOLVERS, "sgd"])
+def test_stopping_short_warns(solver):
+    with pytest.warns(ConvergenceWarning, match="Raise max_iter") as caught:
+        model = LogisticRegression(solver=solver, max_iter=2, random_state=0).fit(*noisy())
+    assert model.n_iter_.tolist() == [2]
+    assert caught[0].filename == __file__
+
+
+@class_counts
+def test_a_tolerance_of_zero_ends_at_the_limit_of_rounding(K):
+    assert_same_model(LogisticRegression(tol=0).fit(*noisy(K=K)), theirs(*noisy(K=K)), 1e-10)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10_000), st.integers(2, 4), st.sampled_from([None, "balanced"]))
+def test_order_names_and_repeats_change_nothing(seed, K, class_weight):
+    (X, y), rng = noisy(60, 3, K, seed), np.random.default_rng(seed)
+    y[:K], counts = range(K), np.append(np.ones(K, int), rng.integers(4, size=60 - K))
+    rows, names = rng.permutation(np.repeat(np.arange(60), counts)), np.array(list("dcba"))
+    model = LogisticRegression(tol=1e-9, class_weight=class_weight)
+    expected = model.fit(X, y, counts).predict_proba(X)
+    found = model.fit(X[rows, ::-1], names[y[rows]]).predict_proba(X[:, ::-1])
+    assert_allclose(found[:, ::-1], expected, atol=1e-7)
+
+
+def test_a_class_without_weight_is_never_predicted():
+    X, y = noisy(K=4)
+    model, rest = LogisticRegression().fit(X, y, y != 3), theirs(X[y != 3], y[y != 3])
+    assert_allclose(model.predict_proba(X), np.c_[rest.predict_proba(X), np.zeros(300)], atol=3e-4)
+
+
+def contents(X):
+    return np.asarray(X.toarray() if sparse.issparse(X) else X).tolist()
+
+
+def read_only(X):
+    X = X.copy()
+    X.flags.writeable = False
+    return X
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        np.ndarray.tolist,
+        np.asfortranarray,
+        read_only,
+        np.float32,
+        np.int16,
+        lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+        lambda X: pd.DataFrame(X, columns=list("abcd")).astype({"a": "Int64", "b": str}),
+        sparse.csc_matrix,
+        lambda X: sparse.coo_array(X.astype(np.int8)),
+    ],
+)
+@pytest.mark.parametrize("solver", ["lbfgs", "sgd"])
+def test_forms_of_input(form, solver):
+    X, y = noisy()
+    X, names = (3 * X).round(), pd.Series(np.array(["no", "是"])[y], dtype="category")
+    given_X = form(X)
+    before = contents(given_X)
+    model = LogisticRegression(solver=solver, random_state=0).fit(given_X, names)
+    atol = 0.02 if solver == "sgd" else 1e-4
+    assert_allclose(model.predict_proba(given_X), theirs(X, y).predict_proba(X), atol=atol)
+    assert model.classes_.tolist() == ["no", "是"]
+    assert contents(given_X) == before
+
+
+@layouts
+@class_counts
+def test_sgd_comes_within_its_tolerance(layout, K):
+    X, y = noisy(500, K=K)
+    X = X * [1, 100, 0.3, 1e4] + [0, 0, 0, 1e6]
+    model = LogisticRegression(solver="sgd", random_state=0).fit(layout(X), y)
+    assert 0 < total(model, X, y) / total(LogisticRegression().fit(X, y), X, y) - 1 < 2e-4
+
+
+@layouts
+@class_counts
+@pytest.mark.parametrize("size", [1, 100])
+def test_a_stream_of_raw_rows_approaches_the_batch_fit(layout, K, size):
+    X, y = noisy(500 if size == 1 else 10_000, K=K)
+    X = X * [1, 1e-2, 1e3, 1e4] + [0, 0, 0, 1.7e9]
+    model = LogisticRegression(C=1e4, random_state=0)
+    for rows in np.split(np.arange(len(y)), len(y) // size):
+        model.partial_fit(layout(X[rows]), y[rows], classes=range(K))
+    excess = total(model, X, y, 1e4) / total(LogisticRegression(C=1e4).fit(X, y), X, y, 1e4) - 1
+    assert excess < (0.12 if size == 1 else 0.03)
+
+
+def test_partial_fit_is_the_textbook_update():
+    # Without an intercept, entries of ±1 keep their scale, so the steps can be followed by hand.
+    model = LogisticRegression(None, fit_intercept=False, learning_rate=0.5)
+    assert_allclose(model.partial_fit([[1, -1]], [1], [0, 1]).coef_, [[0.25, -0.25]])
+    eta = 0.5 / (1 + 1 / 300)
+    assert_allclose(model.partial_fit([[1, 1]], [0]).coef_, [[0.25 - eta / 2, -0.25 - eta / 2]])
+
+
+def test_partial_fit_goes_on_from_fit_and_survives_a_pickle_and_a_bad_batch():
+    X, y = noisy(6000)
+    model = LogisticRegression(random_state=0).fit(X[:5000], y[:5000])
+    model.partial_fit(X[5000:5500], y[5000:5500])
+    copy = pickle.loads(pickle.dumps(model))
+    with pytest.raises(ValueError, match="gap"):
+        model.partial_fit(X[:5] * np.nan, y[:5])
+    with pytest.raises(ValueError, match="not among the classes"):
+        model.partial_fit(X[:5], y[:5] + 7)
+    assert_same_model(*(each.partial_fit(X[5500:], y[5500:]) for each in (model, copy)), 0)
+    assert total(model, X, y) < 1.02 * total(theirs(X, y), X, y)
+
+
+@class_counts
+def test_a_warm_start(K):
+    X, y = noisy(K=K)
+    model = LogisticRegression(warm_start=True, tol=1e-8).fit(X + 50, y)
+    assert model.set_params(tol=1e-6).fit(X + 50, y).n_iter_.tolist() == [0]
+    assert_same_model(model.fit(X[:, :2], y), theirs(X[:, :2], y), 1e-5)
+    assert_allclose(model.fit(X[:, :2] * 1e6, y).coef_ * 1e6, theirs(X[:, :2], y).coef_, atol=0.05)
+
+
+def test_extreme_scores_give_finite_logarithms():
+    model = LogisticRegression().fit(*noisy(K=3))
+    far = 1e6 * np.eye(4)
+    assert np.isfinite(model.predict_log_proba(far)).all()
+    assert_allclose(model.predict_proba(far), softmax(model.decision_function(far), axis=1))
+
+
+def spoiled(value):
+    X = noisy()[0]
+    X[7, 2] = value
+    return X
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        (spoiled(np.nan), r"gap \(NaN\) in column 2, at row 7"),
+        (np.float32(spoiled(-np.inf)), "infinity in column 2, at row 7"),
+        (sparse.csr_array(spoiled(np.nan)), "in column 2, at row 7"),
+        (pd.DataFrame(spoiled(np.nan)).replace(np.nan, "?"), r"'\?' in column 2, at row 7"),
+        (np.full((300, 4), np.nan), "gap"),
+        (np.zeros((0, 4)), "0 sample"),
+    ],
+)
+def test_bad_values(X, message):
+    y, model = noisy()[1], LogisticRegression()
+    constant = LogisticRegression().fit(np.zeros((300, 4)), y)  # all its weights are 0
+    for call in (model.fit, lambda *data: model.partial_fit(*data, [0, 1]), constant.score):
+        with pytest.raises(ValueError, match=message):
+            call(X, y)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
+@pytest.mark.parametrize(
+    ("options", "X", "message"),
+    [
+        ({"C": 0}, None, "C must be"),
+        ({"C": np.nan}, None, "C must be"),
+        ({"penalty": "l1"}, None, "penalty must be"),
+        ({"solver": "saga"}, None, "solver must be"),
+        ({"class_weight": {0: 0}}, None, "only one class, 1,"),
+        ({"class_weight": {"a": 1}}, None, "class_weight names"),
+        ({"learning_rate": 0}, None, "learning_rate must be"),
+        ({}, spoiled(1e200), "overflows"),
+        ({"penalty": None}, noisy()[0] * 1e-200, "Rescale"),
+        ({"solver": "bfgs"}, sparse.eye(300, 9000), "Use lbfgs"),
+    ],
+)
+def test_bad_settings(options, X, message):
+    with pytest.raises(ValueError, match=message):
+        LogisticRegression(**options).fit(noisy()[0] if X is None else X, noisy()[1])
+
+
+def test_a_progress_bar(capsys):
+    LogisticRegression(verbose=True).fit(*noisy())
+    assert "lbfgs" in capsys.readouterr().err
+
+
+def test_a_sample_of_rows_stands_for_all_of_them():
+    importance = np.random.default_rng(0).exponential(size=100_000)
+    importance[[5, 77]] = 1e18, 1e9
+    rows, times = sample_rows(importance, 1000)
+    assert {5, 77} < set(rows)
+    assert 600 < len(rows) <= 1000
+    assert_allclose((importance[rows] * times)[importance[rows] < 1e3].sum(), 100_000, rtol=0.03)
+
+
+@layouts
+@class_counts
+def test_any_number_of_threads(layout, K):
+    X, y = noisy(30_000, 40, K)
+    one, three = (LogisticRegression(n_jobs=n).fit(layout(X), y) for n in (1, 3))
+    assert_same_model(one, three, 0)
+    assert_array_equal(one.predict_proba(layout(X)), three.predict_proba(layout(X)))
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.float32, pd.DataFrame, lambda X: X + 1.7e9])
+def test_the_matrix_is_not_copied(form):
+    X, y = noisy(40_000, 100)
+    given_X = form(X)
+    tracemalloc.start()
+    LogisticRegression(n_jobs=2).fit(given_X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 2
+
+
+SPARSE_PATHS = """
+import numpy as np, scipy.sparse
+from mlbook.linear_model import LogisticRegression
+X = scipy.sparse.random(12, 200, 0.05, "csr", random_state=0)
+for K in (2, 3):
+    print(LogisticRegression(tol=1e-10).fit(X, np.arange(12) % K).predict_proba(X).round(5))
+"""
+
+
+def test_plain_python_and_checked_indices_agree(run_python, tmp_path):
+    checked = run_python(SPARSE_PATHS, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_BOUNDSCHECK="1")
+    assert checked == run_python(SPARSE_PATHS, NUMBA_DISABLE_JIT="1")
+
+
+def test_standardised_data_agrees_with_scikit_learns_default():
+    X, y = datasets.load_wine(return_X_y=True)
+    assert_same_model(
+        LogisticRegression().fit(scale(X), y),
+        linear_model.LogisticRegression().fit(scale(X), y),
+        0.02,
+    )
