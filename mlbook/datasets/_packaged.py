@@ -94,6 +94,19 @@ SOURCES = {
         "wage",
         "The US Census Bureau's Current Population Survey of March 1988, from H. J. Bierens.",
     ),
+    "motorcycle": _from_r(
+        "MASS",
+        "mcycle",
+        "accel",
+        "A simulated motorcycle accident, from B. W. Silverman (1985).",
+    ),
+    "concrete": _from_r(
+        "modeldata",
+        "concrete",
+        "compressive_strength",
+        "I. Yeh, Analysis of Strength of Concrete Using Design of Experiments and Neural Networks "
+        "(2006).",
+    ),
     "health_insurance": _from_r(
         "AER",
         "HealthInsurance",
