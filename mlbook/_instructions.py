@@ -32,7 +32,9 @@ def _add_pair(_: Any, pairs: Any, i: Any, pair: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         both = ir.Constant(ir.VectorType(ir.DoubleType(), 2), None)
         for part in range(2):
-            both = builder.insert_element(both, builder.extract_value(args[2], part), ir.IntType(32)(part))
+            both = builder.insert_element(
+                both, builder.extract_value(args[2], part), ir.IntType(32)(part)
+            )
         place = _address(context, builder, signature, args, both.type)
         builder.store(builder.fadd(builder.load(place, align=8), both), place, align=8)
 
@@ -43,12 +45,21 @@ def _add_pair(_: Any, pairs: Any, i: Any, pair: Any) -> Any:
 def _prefetch(_: Any, array: Any, i: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         to_read, keep_near, as_data = map(ir.IntType(32), (0, 3, 1))
-        args = [_address(context, builder, signature, args, ir.IntType(8)), to_read, keep_near, as_data]
+        args = [
+            _address(context, builder, signature, args, ir.IntType(8)),
+            to_read,
+            keep_near,
+            as_data,
+        ]
         kind = ir.FunctionType(ir.VoidType(), [arg.type for arg in args])
         builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), args)
 
     return types.void(array, types.intp), emit
 
 
-overload(add_pair, inline="always", strict=False)(lambda pairs, i, pair: lambda pairs, i, pair: _add_pair(pairs, i, pair))
-overload(prefetch, inline="always", strict=False)(lambda array, i: lambda array, i: _prefetch(array, i))
+overload(add_pair, inline="always", strict=False)(
+    lambda pairs, i, pair: lambda pairs, i, pair: _add_pair(pairs, i, pair)
+)
+overload(prefetch, inline="always", strict=False)(
+    lambda array, i: lambda array, i: _prefetch(array, i)
+)

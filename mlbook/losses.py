@@ -87,6 +87,10 @@ class Loss(ABC):
     def _hessian(self, y: Floats, f: Floats) -> Floats:
         return np.zeros(f.shape)  # right for a loss that is made of straight pieces
 
+    def _derivatives(self, y: Floats, f: Floats) -> tuple[Floats, Floats]:
+        """Both at once, for a loss whose two share their costly part."""
+        return self._gradient(y, f), self._hessian(y, f)
+
 
 class ZeroOneLoss(Loss):
     """1 for a wrong label. It is flat wherever it has a derivative, so gradients cannot use it."""
@@ -155,6 +159,11 @@ class LogLoss(MarginLoss):
     def _hessian(self, y: Floats, f: Floats) -> Floats:
         return expit(f) * expit(-f)
 
+    def _derivatives(self, y: Floats, f: Floats) -> tuple[Floats, Floats]:
+        odds = np.exp(np.minimum(y * f, 700))  # of being right
+        wrong = 1 / (1 + odds)
+        return -y * wrong, odds * wrong * wrong
+
 
 class HingeLoss(MarginLoss):
     """max(0, 1 − y f): nothing is paid once the margin reaches 1."""
@@ -210,8 +219,11 @@ class CrossEntropyLoss(Loss):
         return softmax(f) - y
 
     def _hessian(self, y: Floats, f: Floats) -> Floats:
+        return self._derivatives(y, f)[1]
+
+    def _derivatives(self, y: Floats, f: Floats) -> tuple[Floats, Floats]:
         p = softmax(f)
-        return p * (1 - p)
+        return p - y, p * (1 - p)
 
     def _convert(self, y: Any, f: Any) -> tuple[Any, Any]:
         y, f = super()._convert(y, f)

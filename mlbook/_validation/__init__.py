@@ -15,11 +15,18 @@ from mlbook._validation.numbers import (
     check_spread,
     naming_the_cause,
 )
-from mlbook._validation.parameters import check_integer, check_option, check_real
+from mlbook._validation.parameters import (
+    check_integer,
+    check_option,
+    check_positive,
+    check_real,
+    count_of,
+)
 from mlbook._validation.tables import Schema, encode_categories
 from mlbook._validation.targets import (
     as_label_array,
     as_labels,
+    as_one_target,
     as_targets,
     distinct_labels,
     has_gaps,
@@ -33,6 +40,7 @@ __all__ = [
     "as_label_array",
     "as_labels",
     "as_numbers",
+    "as_one_target",
     "as_targets",
     "as_weights",
     "check_columns",
@@ -40,11 +48,13 @@ __all__ = [
     "check_integer",
     "check_matrix",
     "check_option",
+    "check_positive",
     "check_real",
     "check_same_columns",
     "check_spread",
     "check_two_classes",
     "column_labels",
+    "count_of",
     "distinct_labels",
     "encode_categories",
     "factorize",

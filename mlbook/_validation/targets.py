@@ -8,7 +8,7 @@ from sklearn.utils.validation import column_or_1d
 
 from mlbook._typing import Floats, Ints
 from mlbook._validation.distinct import factorize
-from mlbook._validation.numbers import as_floats, as_numbers, is_gap
+from mlbook._validation.numbers import as_floats, as_numbers, check_spread, is_gap
 from mlbook._validation.parameters import check_real
 
 
@@ -46,6 +46,13 @@ def as_targets(y: Any, n_rows: int) -> Floats:
     targets = as_numbers(y, "y", ensure_2d=False)
     _check_same_length(targets, n_rows)
     return targets.copy()
+
+
+def as_one_target(y: Any, n_rows: int) -> Floats:
+    """`as_targets` for a model of one target, whose squares it will sum."""
+    targets: Floats = column_or_1d(as_targets(y, n_rows), warn=True)
+    check_spread(np.ptp(targets / 2), "y")
+    return targets
 
 
 def weigh_classes(class_weight: Any, classes: NDArray[Any], labels: Ints) -> Floats:

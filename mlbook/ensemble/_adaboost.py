@@ -17,7 +17,13 @@ from tqdm import tqdm
 
 from mlbook._threads import blocks
 from mlbook._typing import Floats
-from mlbook._validation import as_labels, as_weights, check_integer, check_option, check_positive
+from mlbook._validation import (
+    as_batch_labels,
+    as_weights,
+    check_integer,
+    check_option,
+    check_positive,
+)
 from mlbook.ensemble._committee import Committee
 from mlbook.ensemble._learners import Learner, learner_for
 from mlbook.ensemble._median import weighted_median
@@ -95,8 +101,13 @@ class BaseAdaBoost(Committee):
     """Running the rounds, and recording them."""
 
     def __init__(
-        self, estimator: Any = None, *, n_estimators: int = 50, learning_rate: float = 1.0,
-        random_state: Any = None, verbose: bool = False,
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int = 50,
+        learning_rate: float = 1.0,
+        random_state: Any = None,
+        verbose: bool = False,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -140,7 +151,9 @@ class BaseAdaBoost(Committee):
         return self.estimator_weights_[: len(self._members)]
 
     @abstractmethod
-    def _rounds(self, fit: Fit, learner: Learner, weights: Floats, rate: float) -> Iterator[Round]: ...
+    def _rounds(
+        self, fit: Fit, learner: Learner, weights: Floats, rate: float
+    ) -> Iterator[Round]: ...
 
     @abstractmethod
     def _fallback(self, fit: Fit, weights: Floats) -> list[Round]:
@@ -211,7 +224,10 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """The accuracy after each round."""
-        return (accuracy_score(y, found, sample_weight=sample_weight) for found in self.staged_predict(X))
+        return (
+            accuracy_score(y, found, sample_weight=sample_weight)
+            for found in self.staged_predict(X)
+        )
 
     def _shares(self, X: Any) -> Floats:
         X = self._read(X)
@@ -219,8 +235,12 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
 
     def _staged_shares(self, X: Any) -> Iterator[Floats]:
         X = self._read(X)
-        votes = (say * vote for say, vote in zip(self._says, self._members.each(X, "vote"), strict=True))
-        return (total / said for total, said in zip(accumulate(votes), self._says.cumsum(), strict=True))
+        votes = (
+            say * vote for say, vote in zip(self._says, self._members.each(X, "vote"), strict=True)
+        )
+        return (
+            total / said for total, said in zip(accumulate(votes), self._says.cumsum(), strict=True)
+        )
 
     def _winner(self, shares: Floats) -> NDArray[Any]:
         return self.classes_.take(shares.argmax(axis=1))
@@ -233,10 +253,8 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
         return softmax(shares * (self.n_classes_ / max(self.n_classes_ - 1, 1) ** 2))
 
     def _margins(self, shares: Floats, y: Any) -> Floats:
-        found, codes = as_labels(y, len(shares))
-        if strays := [c for c in found.tolist() if c not in self.classes_.tolist()]:
-            raise ValueError(f"y has labels that are not among the classes: {strays}.")
-        is_true = self.classes_.searchsorted(found)[codes, None] == np.arange(self.n_classes_)
+        codes = as_batch_labels(y, len(shares), None, self.classes_)[1]
+        is_true = codes[:, None] == np.arange(self.n_classes_)
         return shares[is_true] - np.where(is_true, 0, shares).max(axis=1)
 
     def _base_estimator(self) -> Any:
@@ -249,8 +267,8 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
 
     def _fallback(self, fit: Fit, weights: Floats) -> list[Round]:
         raise ValueError(
-            f"{self._base_estimator()} does no better than chance on this data, in {N_TRIES} tries, "
-            "so there is nothing to boost. Use a stronger estimator, such as a deeper tree."
+            f"{self._base_estimator()} does no better than chance on this data, in {N_TRIES} "
+            "tries, so there is nothing to boost. Use a stronger estimator, like a deeper tree."
         )
 
 
@@ -272,24 +290,40 @@ class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
     """
 
     def __init__(
-        self, estimator: Any = None, *, n_estimators: int = 50, learning_rate: float = 1.0,
-        loss: str = "linear", random_state: Any = None, verbose: bool = False,
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int = 50,
+        learning_rate: float = 1.0,
+        loss: str = "linear",
+        random_state: Any = None,
+        verbose: bool = False,
     ) -> None:
         super().__init__(
-            estimator, n_estimators=n_estimators, learning_rate=learning_rate, random_state=random_state, verbose=verbose
+            estimator,
+            n_estimators=n_estimators,
+            learning_rate=learning_rate,
+            random_state=random_state,
+            verbose=verbose,
         )
         self.loss = loss
 
     def predict(self, X: Any) -> Floats:
         """The median of the members' predictions, weighted by their say."""
         X = self._read(X)
-        parts = blocks(X.shape[0], 1 + 2**19 // len(self._says)) if getattr(X, "ndim", 0) == 2 else []
-        return np.concatenate([weighted_median(self._table(X[rows]), self._says) for rows in parts or [slice(None)]])
+        parts = (
+            blocks(X.shape[0], 1 + 2**19 // len(self._says)) if getattr(X, "ndim", 0) == 2 else []
+        )
+        return np.concatenate(
+            [weighted_median(self._table(X[rows]), self._says) for rows in parts or [slice(None)]]
+        )
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """`predict` after each round."""
         table = self._table(self._read(X))
-        return (weighted_median(table[:, :t], self._says[:t]) for t in range(1, len(self._says) + 1))
+        return (
+            weighted_median(table[:, :t], self._says[:t]) for t in range(1, len(self._says) + 1)
+        )
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """R² after each round."""

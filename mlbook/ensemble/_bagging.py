@@ -58,7 +58,11 @@ class BaseBagging(Committee):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the members. A row's weight is its chance of being drawn into a bootstrap."""
-        for name in [name for name in vars(self) if name.startswith(("_members", "oob_")) and name != "oob_score"]:
+        for name in [
+            name
+            for name in vars(self)
+            if name.startswith(("_members", "oob_")) and name != "oob_score"
+        ]:
             del vars(self)[name]
         n = check_integer("n_estimators", self.n_estimators, 1)
         learner = learner_for(self, self._base_estimator(), X, y, self._count_columns(X))
@@ -113,13 +117,17 @@ class BaseBagging(Committee):
         if self.bootstrap == "per_class":
             groups = [np.flatnonzero(learner.y == c) for c in range(self.n_classes_)]
         is_plain = np.ptp(weights) == 0 and (self.bootstrap or weights[0] == 1)
-        return Sampler(N, n_draws, bool(self.bootstrap), None if is_plain else weights.copy(), groups)
+        return Sampler(
+            N, n_draws, bool(self.bootstrap), None if is_plain else weights.copy(), groups
+        )
 
     def _fit_members(self, learner: Learner) -> Iterator[Any]:
         """Which members share a job does not depend on `n_jobs`, so neither does the model."""
         n_jobs, size, prefer = self.n_jobs, 1, None
         if isinstance(learner, TreeLearner):
-            size = min(max(1, TEAM_ROWS // self._sampler.n_draws), TEAM_SIZE, -(-len(self._seeds) // 2))
+            size = min(
+                max(1, TEAM_ROWS // self._sampler.n_draws), TEAM_SIZE, -(-len(self._seeds) // 2)
+            )
             prefer = "threads"  # the compiled loops run side by side
             if n_jobs is None and joblib.effective_n_jobs(None) == 1:  # no backend has been set up
                 n_jobs = count_threads(None, 10 * learner.problem.X.size * len(self._seeds))
@@ -135,7 +143,9 @@ class BaseBagging(Committee):
         """The sum of what the members that never saw a row say about it, and their number."""
         total: Any = 0.0
         n_members = np.zeros(self._sampler.N, np.intp)
-        for said, counts in zip(self._members.each(X, output, self.n_jobs), self._counts(), strict=True):
+        for said, counts in zip(
+            self._members.each(X, output, self.n_jobs), self._counts(), strict=True
+        ):
             total, n_members = total + said * (counts == 0)[:, None], n_members + (counts == 0)
         return total, n_members
 
@@ -148,7 +158,9 @@ class BaseBagging(Committee):
                 "out and their out-of-bag predictions are NaN. Raise n_estimators.",
                 stacklevel=3,
             )
-        mean = np.divide(total, n_members[:, None], out=np.full_like(total, np.nan), where=known[:, None])
+        mean = np.divide(
+            total, n_members[:, None], out=np.full_like(total, np.nan), where=known[:, None]
+        )
         if learner.classes is None:
             self.oob_prediction_ = mean[:, 0]
             truth, found, metric = learner.y, mean[:, 0], r2_score
@@ -212,9 +224,17 @@ class BaggingOfAny(BaseBagging):
     """The parameters that the two bagging estimators share."""
 
     def __init__(
-        self, estimator: Any = None, n_estimators: int = 10, *, max_samples: float | None = None,
-        max_features: float = 1.0, bootstrap: bool | str = True, oob_score: Any = False,
-        n_jobs: int | None = None, random_state: Any = None, verbose: bool | int = 0,
+        self,
+        estimator: Any = None,
+        n_estimators: int = 10,
+        *,
+        max_samples: float | None = None,
+        max_features: float = 1.0,
+        bootstrap: bool | str = True,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | int = 0,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -279,13 +299,29 @@ class BaggingClassifier(BaggedClasses, BaggingOfAny):
     """
 
     def __init__(
-        self, estimator: Any = None, n_estimators: int = 10, *, max_samples: float | None = None,
-        max_features: float = 1.0, bootstrap: bool | str = True, voting: str = "soft", oob_score: Any = False,
-        n_jobs: int | None = None, random_state: Any = None, verbose: bool | int = 0,
+        self,
+        estimator: Any = None,
+        n_estimators: int = 10,
+        *,
+        max_samples: float | None = None,
+        max_features: float = 1.0,
+        bootstrap: bool | str = True,
+        voting: str = "soft",
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | int = 0,
     ) -> None:
         super().__init__(
-            estimator, n_estimators, max_samples=max_samples, max_features=max_features, bootstrap=bootstrap,
-            oob_score=oob_score, n_jobs=n_jobs, random_state=random_state, verbose=verbose,
+            estimator,
+            n_estimators,
+            max_samples=max_samples,
+            max_features=max_features,
+            bootstrap=bootstrap,
+            oob_score=oob_score,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
         )
         self.voting = voting
 

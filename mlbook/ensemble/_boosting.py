@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mlbook import losses
 from mlbook._typing import Floats
-from mlbook._validation import as_labels, as_one_target, check_spread, positions_among
+from mlbook._validation import as_batch_labels, as_one_target, check_two_classes
 from mlbook.ensemble._members import TreeMembers
 from mlbook.ensemble._objectives import Objective, probabilities
 from mlbook.tree import DecisionTreeRegressor, Tree
@@ -32,7 +32,9 @@ class Booster(BaseEstimator):
         trees.flags.writeable = False  # it is a copy, so a change would do nothing
         return trees.reshape(-1, len(self._start))
 
-    def _keep(self, template: DecisionTreeRegressor, trees: list[Tree], start: Floats, rate: float) -> None:
+    def _keep(
+        self, template: DecisionTreeRegressor, trees: list[Tree], start: Floats, rate: float
+    ) -> None:
         self._members = TreeMembers(template, Grove.of(trees, 1))
         self._steps = rate * self._members.grove.nodes.value
         self._start = start
@@ -100,16 +102,15 @@ class BoostedClasses(ClassifierMixin, Booster):
         return map(probabilities, self._staged_scores(X))
 
     def _winner(self, scores: Floats) -> NDArray[Any]:
-        return self.classes_.take(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1))
+        return self.classes_.take(
+            scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1)
+        )
 
     def _read_target(self, y: Any, weights: Floats, learn: bool = True) -> Objective:
-        found, codes = as_labels(y, len(weights))
-        if not learn:
-            codes = positions_among(self.classes_, found).take(codes)
-        elif len(found) < 2:
-            raise ValueError(f"Boosting needs two or more classes, but y has one class: {found[0]!r}.")
-        else:
-            self.classes_, self.n_classes_ = found, len(found)
+        classes, codes = as_batch_labels(y, len(weights), None, None if learn else self.classes_)
+        check_two_classes(classes)
+        self.classes_: NDArray[Any] = classes
+        self.n_classes_ = len(classes)
         return Objective.of_labels(codes, self.n_classes_, weights)
 
 
@@ -125,9 +126,7 @@ class BoostedNumbers(RegressorMixin, Booster):
         return map(_flat, self._staged_scores(X))
 
     def _read_target(self, y: Any, weights: Floats, learn: bool = True) -> Objective:
-        targets = as_one_target(y, len(weights))
-        check_spread(np.ptp(targets / 2), "y")
-        return Objective(losses.squared, targets[None], weights)
+        return Objective(losses.squared, as_one_target(y, len(weights))[None], weights)
 
 
 def _flat(scores: Floats) -> Floats:

@@ -11,8 +11,15 @@ from mlbook.ensemble._learners import Learner
 from mlbook.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 TREE_PARAMETERS = (
-    "criterion", "max_depth", "min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf",
-    "max_features", "max_leaf_nodes", "min_impurity_decrease", "ccp_alpha",
+    "criterion",
+    "max_depth",
+    "min_samples_split",
+    "min_samples_leaf",
+    "min_weight_fraction_leaf",
+    "max_features",
+    "max_leaf_nodes",
+    "min_impurity_decrease",
+    "ccp_alpha",
 )
 
 
@@ -22,12 +29,24 @@ class BaseForest(BaseBagging):
     _tree: Any
 
     def __init__(
-        self, n_estimators: int = 100, *, criterion: str = "squared_error", max_depth: int | None = None,
-        min_samples_split: float = 2, min_samples_leaf: float = 1, min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = 1.0, max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0, bootstrap: bool | str = True, oob_score: Any = False,
-        n_jobs: int | None = None, random_state: Any = None, verbose: bool | int = 0,
-        ccp_alpha: float = 0.0, max_samples: float | None = None,
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool | str = True,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | int = 0,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.criterion = criterion
@@ -86,19 +105,43 @@ class RandomForestClassifier(BaggedClasses, BaseForest):
     _tree = DecisionTreeClassifier
 
     def __init__(
-        self, n_estimators: int = 100, *, criterion: str = "gini", max_depth: int | None = None,
-        min_samples_split: float = 2, min_samples_leaf: float = 1, min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = "sqrt", max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0, bootstrap: bool | str = True, oob_score: Any = False,
-        n_jobs: int | None = None, random_state: Any = None, verbose: bool | int = 0,
-        class_weight: dict[Any, float] | str | None = None, ccp_alpha: float = 0.0, max_samples: float | None = None,
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = "sqrt",
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool | str = True,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | int = 0,
+        class_weight: dict[Any, float] | str | None = None,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
     ) -> None:
         super().__init__(
-            n_estimators, criterion=criterion, max_depth=max_depth, min_samples_split=min_samples_split,
-            min_samples_leaf=min_samples_leaf, min_weight_fraction_leaf=min_weight_fraction_leaf,
-            max_features=max_features, max_leaf_nodes=max_leaf_nodes, min_impurity_decrease=min_impurity_decrease,
-            bootstrap=bootstrap, oob_score=oob_score, n_jobs=n_jobs, random_state=random_state, verbose=verbose,
-            ccp_alpha=ccp_alpha, max_samples=max_samples,
+            n_estimators,
+            criterion=criterion,
+            max_depth=max_depth,
+            min_samples_split=min_samples_split,
+            min_samples_leaf=min_samples_leaf,
+            min_weight_fraction_leaf=min_weight_fraction_leaf,
+            max_features=max_features,
+            max_leaf_nodes=max_leaf_nodes,
+            min_impurity_decrease=min_impurity_decrease,
+            bootstrap=bootstrap,
+            oob_score=oob_score,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+            ccp_alpha=ccp_alpha,
+            max_samples=max_samples,
         )
         self.class_weight = class_weight
 

@@ -1,7 +1,6 @@
 """Gradient boosting: each tree is fitted to the negative gradient of the loss."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -65,12 +64,26 @@ class BaseGradientBoosting(Booster):
     _read_target: Callable[..., Objective]
 
     def __init__(
-        self, *, loss: str = "squared_error", learning_rate: float = 0.1, n_estimators: int = 100,
-        subsample: float = 1.0, min_samples_split: float = 2, min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0, max_depth: int | None = 3, min_impurity_decrease: float = 0.0,
-        init: str | None = None, random_state: Any = None, max_features: float | str | None = None,
-        verbose: bool | int = 0, max_leaf_nodes: int | None = None, validation_fraction: float = 0.1,
-        n_iter_no_change: int | None = None, tol: float = 1e-4, ccp_alpha: float = 0.0,
+        self,
+        *,
+        loss: str = "squared_error",
+        learning_rate: float = 0.1,
+        n_estimators: int = 100,
+        subsample: float = 1.0,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_depth: int | None = 3,
+        min_impurity_decrease: float = 0.0,
+        init: str | None = None,
+        random_state: Any = None,
+        max_features: float | str | None = None,
+        verbose: bool | int = 0,
+        max_leaf_nodes: int | None = None,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int | None = None,
+        tol: float = 1e-4,
+        ccp_alpha: float = 0.0,
     ) -> None:
         self.loss = loss
         self.learning_rate = learning_rate
@@ -153,7 +166,9 @@ class BaseGradientBoosting(Booster):
         y = objective.y[:, rows]
         labels = (y[0] if len(y) == 1 else y.argmax(axis=0)) if self.loss == "log_loss" else None
         seed = int(rng.integers(SEEDS))
-        parts = train_test_split(rows, test_size=self.validation_fraction, random_state=seed, stratify=labels)
+        parts = train_test_split(
+            rows, test_size=self.validation_fraction, random_state=seed, stratify=labels
+        )
         return np.sort(parts[0]), np.sort(parts[1])
 
     def _while_improving(
@@ -222,18 +237,44 @@ class GradientBoostingClassifier(BoostedClasses, BaseGradientBoosting):
     _losses: ClassVar[list[str]] = ["log_loss"]
 
     def __init__(
-        self, *, loss: str = "log_loss", learning_rate: float = 0.1, n_estimators: int = 100,
-        subsample: float = 1.0, min_samples_split: float = 2, min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0, max_depth: int | None = 3, min_impurity_decrease: float = 0.0,
-        init: str | None = None, random_state: Any = None, max_features: float | str | None = None,
-        verbose: bool | int = 0, max_leaf_nodes: int | None = None, validation_fraction: float = 0.1,
-        n_iter_no_change: int | None = None, tol: float = 1e-4, ccp_alpha: float = 0.0,
+        self,
+        *,
+        loss: str = "log_loss",
+        learning_rate: float = 0.1,
+        n_estimators: int = 100,
+        subsample: float = 1.0,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_depth: int | None = 3,
+        min_impurity_decrease: float = 0.0,
+        init: str | None = None,
+        random_state: Any = None,
+        max_features: float | str | None = None,
+        verbose: bool | int = 0,
+        max_leaf_nodes: int | None = None,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int | None = None,
+        tol: float = 1e-4,
+        ccp_alpha: float = 0.0,
     ) -> None:
         super().__init__(
-            loss=loss, learning_rate=learning_rate, n_estimators=n_estimators, subsample=subsample,
-            min_samples_split=min_samples_split, min_samples_leaf=min_samples_leaf,
-            min_weight_fraction_leaf=min_weight_fraction_leaf, max_depth=max_depth,
-            min_impurity_decrease=min_impurity_decrease, init=init, random_state=random_state,
-            max_features=max_features, verbose=verbose, max_leaf_nodes=max_leaf_nodes,
-            validation_fraction=validation_fraction, n_iter_no_change=n_iter_no_change, tol=tol, ccp_alpha=ccp_alpha,
+            loss=loss,
+            learning_rate=learning_rate,
+            n_estimators=n_estimators,
+            subsample=subsample,
+            min_samples_split=min_samples_split,
+            min_samples_leaf=min_samples_leaf,
+            min_weight_fraction_leaf=min_weight_fraction_leaf,
+            max_depth=max_depth,
+            min_impurity_decrease=min_impurity_decrease,
+            init=init,
+            random_state=random_state,
+            max_features=max_features,
+            verbose=verbose,
+            max_leaf_nodes=max_leaf_nodes,
+            validation_fraction=validation_fraction,
+            n_iter_no_change=n_iter_no_change,
+            tol=tol,
+            ccp_alpha=ccp_alpha,
         )

@@ -37,9 +37,13 @@ class TreeLearner:
         weights = weights * self.problem.weights
         return self._pruned(grow(self._problem(weights.sum())._replace(weights=weights), rng))
 
-    def fit_samples(self, samples: Sequence[Ints], weights: Sequence[Floats | None], rng: np.random.Generator) -> list[Tree]:
+    def fit_samples(
+        self, samples: Sequence[Ints], weights: Sequence[Floats | None], rng: np.random.Generator
+    ) -> list[Tree]:
         """A member for each sample, which counts the copies of each row."""
-        shares = [counts * (1.0 if w is None else w) for counts, w in zip(samples, weights, strict=True)]
+        shares = [
+            counts * (1.0 if w is None else w) for counts, w in zip(samples, weights, strict=True)
+        ]
         problem = self._problem(np.einsum("i,i", shares[0], self.problem.weights))
         return list(map(self._pruned, grow_samples(problem, rng, shares)))
 
@@ -62,10 +66,13 @@ class TreeLearner:
 class OtherLearner:
     """Any estimator. A fitted member is paired with its columns, if it does not get them all."""
 
-    def __init__(self, owner: BaseEstimator, estimator: Any, X: Any, y: Any, n_features: int | None = None) -> None:
+    def __init__(
+        self, owner: BaseEstimator, estimator: Any, X: Any, y: Any, n_features: int | None = None
+    ) -> None:
         self.estimator, self.n_features, self.X = estimator, n_features, indexable(X)
         self.takes_weights = has_fit_parameter(estimator, "sample_weight")
-        check_array(self.X, accept_sparse=True, dtype=None, ensure_all_finite=False) if not hasattr(X, "iloc") else None
+        if not hasattr(X, "iloc"):  # for its shape; the members judge its contents
+            check_array(self.X, accept_sparse=True, dtype=None, ensure_all_finite=False)
         check_columns(owner, self.X, reset=True)
         self.y: NDArray[Any]
         if is_classifier(owner):
@@ -78,7 +85,9 @@ class OtherLearner:
     def fit_weights(self, weights: Floats, rng: np.random.Generator) -> Any:
         return self._new(rng).fit(self.X, self.targets, sample_weight=weights), None
 
-    def fit_samples(self, samples: Sequence[Ints], weights: Sequence[Floats | None], rng: np.random.Generator) -> list[Any]:
+    def fit_samples(
+        self, samples: Sequence[Ints], weights: Sequence[Floats | None], rng: np.random.Generator
+    ) -> list[Any]:
         return [self._fit_sample(*sample, rng) for sample in zip(samples, weights, strict=True)]
 
     def predict(self, member: Any) -> NDArray[Any]:
@@ -112,10 +121,14 @@ class OtherLearner:
 Learner = TreeLearner | OtherLearner
 
 
-def learner_for(owner: BaseEstimator, estimator: Any, X: Any, y: Any, n_features: int | None = None) -> Learner:
+def learner_for(
+    owner: BaseEstimator, estimator: Any, X: Any, y: Any, n_features: int | None = None
+) -> Learner:
     """Check the data, record its columns in `owner`, and get ready to fit `estimator` to it."""
     if not hasattr(estimator, "fit") or isinstance(estimator, type):
-        raise ValueError(f"estimator must be a model, such as DecisionTreeClassifier(); got {estimator!r}.")
+        raise ValueError(
+            f"estimator must be a model, such as DecisionTreeClassifier(); got {estimator!r}."
+        )
     if is_classifier(estimator) != is_classifier(owner):
         kind = "classifier" if is_classifier(owner) else "regressor"
         raise ValueError(f"estimator must be a {kind}; got {estimator!r}.")

@@ -12,6 +12,8 @@ def weighted_median(values: Floats, weights: Floats) -> Floats:
     half = so_far[..., -1:] / 2
     low, high = (
         np.take_along_axis(values, np.take_along_axis(order, place, -1), -1)[..., 0]
-        for place in ((so_far < half * slack).sum(-1, keepdims=True) for slack in (1 - 1e-12, 1 + 1e-12))
+        for place in (
+            (so_far < half * slack).sum(-1, keepdims=True) for slack in (1 - 1e-12, 1 + 1e-12)
+        )
     )
     return low / 2 + high / 2

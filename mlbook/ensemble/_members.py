@@ -62,7 +62,9 @@ class TreeMembers:
             out = np.zeros((len(X), values.shape[1]))
             yield self.grove.add(X, out, values, slice(t, t + 1), n_jobs)
 
-    def total(self, X: Any, output: Output, weights: Floats | None = None, n_jobs: int | None = None) -> Floats:
+    def total(
+        self, X: Any, output: Output, weights: Floats | None = None, n_jobs: int | None = None
+    ) -> Floats:
         """The sum of what they say."""
         values = self._votes if output == "vote" else self.grove.nodes.value
         if weights is not None:
@@ -90,9 +92,13 @@ class OtherMembers:
             seen = X if self.features is None else _safe_indexing(X, self.features[t], axis=1)
             yield say(member, seen, output, self.classes)
 
-    def total(self, X: Any, output: Output, weights: Floats | None = None, n_jobs: int | None = None) -> Floats:
+    def total(
+        self, X: Any, output: Output, weights: Floats | None = None, n_jobs: int | None = None
+    ) -> Floats:
         weights = np.ones(len(self)) if weights is None else weights
-        return np.asarray(sum(w * said for w, said in zip(weights, self.each(X, output), strict=True)))
+        return np.asarray(
+            sum(w * said for w, said in zip(weights, self.each(X, output), strict=True))
+        )
 
 
 Members = TreeMembers | OtherMembers

@@ -39,7 +39,10 @@ class Objective(NamedTuple):
             return weighted_median(self.y, self.weights)
         mean = np.einsum("ci,i->c", self.y, self.weights) / self.weights.sum()
         if self.loss is losses.squared:  # a second pass, so that a large offset costs no digits
-            return mean + np.einsum("ci,i->c", self.y - mean[:, None], self.weights) / self.weights.sum()
+            return (
+                mean
+                + np.einsum("ci,i->c", self.y - mean[:, None], self.weights) / self.weights.sum()
+            )
         if self.loss is losses.log:
             return logit(np.clip((1 + mean) / 2, EPSILON, 1 - EPSILON))
         logs = np.log(np.maximum(mean, EPSILON))

@@ -16,7 +16,9 @@ def generator(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(check_random_state(random_state).randint(SEEDS))
 
 
-def draw_counts(rng: np.random.Generator, N: int, n_draws: int, weights: Floats | None = None) -> Ints:
+def draw_counts(
+    rng: np.random.Generator, N: int, n_draws: int, weights: Floats | None = None
+) -> Ints:
     """How often each of N rows comes up, in draws with replacement."""
     if weights is None:
         return np.bincount(rng.integers(N, size=n_draws), minlength=N)
@@ -43,9 +45,15 @@ class Sampler(NamedTuple):
         else:
             for rows in self.groups:
                 weights = None if self.weights is None else self.weights[rows]
-                share = len(rows) / self.N if self.weights is None else self.weights[rows].sum() / self.weights.sum()
+                share = (
+                    len(rows) / self.N
+                    if self.weights is None
+                    else self.weights[rows].sum() / self.weights.sum()
+                )
                 if share > 0:
-                    counts[rows] = draw_counts(rng, len(rows), max(1, round(share * self.n_draws)), weights)
+                    counts[rows] = draw_counts(
+                        rng, len(rows), max(1, round(share * self.n_draws)), weights
+                    )
         return counts
 
 
@@ -54,5 +62,7 @@ def draw_rows(rng: np.random.Generator, rows: Ints, share: float) -> Ints:
     if share == 1:
         return rows
     chosen = np.zeros(len(rows), np.bool_)
-    chosen[rng.choice(len(rows), max(1, int(share * len(rows))), replace=False, shuffle=False)] = True
+    chosen[rng.choice(len(rows), max(1, int(share * len(rows))), replace=False, shuffle=False)] = (
+        True
+    )
     return rows[chosen]

@@ -49,8 +49,13 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):
     """
 
     def __init__(
-        self, estimators: list[tuple[str, Any]], *, voting: str = "hard", weights: Any = None,
-        n_jobs: int | None = None, verbose: bool = False,
+        self,
+        estimators: list[tuple[str, Any]],
+        *,
+        voting: str = "hard",
+        weights: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
         self.estimators = estimators
         self.voting = voting
@@ -65,10 +70,16 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):
         X = indexable(X)
         self.classes_, codes = as_labels(y, X.shape[0])
         options = {} if sample_weight is None else {"sample_weight": sample_weight}
-        jobs = (delayed(clone(m).fit)(X, self.classes_.take(codes), **options) for m in members.values())
+        jobs = (
+            delayed(clone(m).fit)(X, self.classes_.take(codes), **options) for m in members.values()
+        )
         fitting = Parallel(self.n_jobs, return_as="generator")(jobs)
-        self.estimators_ = list(tqdm(fitting, type(self).__name__, len(members), disable=not self.verbose))
-        self.named_estimators_ = Bunch(**self._named() | dict(zip(members, self.estimators_, strict=True)))
+        self.estimators_ = list(
+            tqdm(fitting, type(self).__name__, len(members), disable=not self.verbose)
+        )
+        self.named_estimators_ = Bunch(
+            **self._named() | dict(zip(members, self.estimators_, strict=True))
+        )
         adopt_columns(self, self.estimators_[0])
         return self
 
@@ -109,7 +120,11 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):
         check_option("voting", self.voting, ["hard", "soft"])
         named, own = self._named(), self.get_params(deep=False)
         members = {name: member for name, member in named.items() if member != "drop"}
-        if not members or len(named) != len(self.estimators) or any("__" in n or n in own for n in named):
+        if (
+            not members
+            or len(named) != len(self.estimators)
+            or any("__" in n or n in own for n in named)
+        ):
             raise ValueError(
                 "estimators must be a list of (name, classifier) pairs, with different names "
                 f"that hold no '__' and are not among {list(own)}; got {self.estimators!r}."
@@ -121,7 +136,9 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):
                 raise ValueError(f"The member {name!r} has no predict_proba. Use voting='hard'.")
             if needs_weights and not has_fit_parameter(member, "sample_weight"):
                 raise ValueError(f"The member {name!r} takes no sample_weight.")
-        weights = np.ones(len(named)) if self.weights is None else as_floats(self.weights, "weights")
+        weights = (
+            np.ones(len(named)) if self.weights is None else as_floats(self.weights, "weights")
+        )
         is_kept = [name in members for name in named]
         if weights.shape != (len(named),) or weights.min() < 0 or not weights[is_kept].any():
             raise ValueError(f"weights must be {len(named)} numbers, none negative and not all 0.")
@@ -139,7 +156,9 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        inputs = [get_tags(m).input_tags for m in self._named().values() if isinstance(m, BaseEstimator)]
+        inputs = [
+            get_tags(m).input_tags for m in self._named().values() if isinstance(m, BaseEstimator)
+        ]
         tags.input_tags.allow_nan = all(member.allow_nan for member in inputs)
         tags.input_tags.sparse = all(member.sparse for member in inputs)
         return tags

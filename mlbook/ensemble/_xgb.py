@@ -14,7 +14,15 @@ from tqdm import tqdm
 from mlbook import losses
 from mlbook._threads import count_threads
 from mlbook._typing import Floats
-from mlbook._validation import as_weights, check_features, check_integer, check_option, check_positive, check_real, check_spread
+from mlbook._validation import (
+    as_weights,
+    check_features,
+    check_integer,
+    check_option,
+    check_positive,
+    check_real,
+    check_spread,
+)
 from mlbook.ensemble._boosting import BoostedClasses, BoostedNumbers, Booster, refuse_divergence
 from mlbook.ensemble._members import adopt_columns
 from mlbook.ensemble._objectives import Objective
@@ -35,14 +43,29 @@ class BaseXGB(Booster):
     _read_target: Callable[..., Objective]
 
     def __init__(
-        self, *, n_estimators: int = 100, learning_rate: float | None = None, max_depth: int = 6,
-        min_child_weight: float = 1.0, gamma: float = 0.0, reg_lambda: float | None = None,
-        reg_alpha: float = 0.0, subsample: float = 1.0, colsample_bytree: float = 1.0,
-        colsample_bynode: float = 1.0, tree_method: str = "hist", max_bin: int = 256,
-        booster: str = "gbtree", objective: str | None = None, base_score: float | None = None,
-        scale_pos_weight: float = 1.0, early_stopping_rounds: int | None = None,
-        eval_metric: str | list[str] | None = None, n_jobs: int | None = None,
-        random_state: Any = None, verbose: bool = False,
+        self,
+        *,
+        n_estimators: int = 100,
+        learning_rate: float | None = None,
+        max_depth: int = 6,
+        min_child_weight: float = 1.0,
+        gamma: float = 0.0,
+        reg_lambda: float | None = None,
+        reg_alpha: float = 0.0,
+        subsample: float = 1.0,
+        colsample_bytree: float = 1.0,
+        colsample_bynode: float = 1.0,
+        tree_method: str = "hist",
+        max_bin: int = 256,
+        booster: str = "gbtree",
+        objective: str | None = None,
+        base_score: float | None = None,
+        scale_pos_weight: float = 1.0,
+        early_stopping_rounds: int | None = None,
+        eval_metric: str | list[str] | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
     ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
@@ -67,7 +90,13 @@ class BaseXGB(Booster):
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, eval_set: Sequence[tuple[Any, Any]] | None = None, verbose: bool | int = False,
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        eval_set: Sequence[tuple[Any, Any]] | None = None,
+        verbose: bool | int = False,
     ) -> Self:
         """Boost for `n_estimators` rounds, scoring each (X, y) in `eval_set` after every one.
 
@@ -91,7 +120,9 @@ class BaseXGB(Booster):
         """The mean gain of the splits on each feature, scaled to sum to 1."""
         trees, d = [member.tree_ for member in self.estimators_.flat], self.n_features_in_
         features = self._members.grove.nodes.feature
-        means = sum(tree.gains_by_feature(d) for tree in trees) / np.bincount(features[features >= 0], minlength=d).clip(1)
+        means = sum(tree.gains_by_feature(d) for tree in trees) / np.bincount(
+            features[features >= 0], minlength=d
+        ).clip(1)
         return means / (means.sum() or 1)
 
     def _settings(self) -> Settings:
@@ -111,19 +142,29 @@ class BaseXGB(Booster):
             l1=check_real("reg_alpha", self.reg_alpha, 0),
             l2=l2 if self.reg_lambda is None else check_real("reg_lambda", self.reg_lambda, 0),
         )
-        rate = rate if self.learning_rate is None else check_positive("learning_rate", self.learning_rate)
+        rate = (
+            rate
+            if self.learning_rate is None
+            else check_positive("learning_rate", self.learning_rate)
+        )
         names = "subsample", "colsample_bytree", "colsample_bynode"
-        subsample, by_tree, by_node = (check_positive(name, getattr(self, name), 1) for name in names)
+        subsample, by_tree, by_node = (
+            check_positive(name, getattr(self, name), 1) for name in names
+        )
         return Settings(plan, rate, subsample, by_tree, by_node, self.n_jobs)
 
     def _checked_sets(self, eval_set: Any) -> list[tuple[Any, Any]]:
         sets = list(eval_set or [])
         if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in sets):
-            raise ValueError("eval_set must be a list of pairs, such as [(X_held_out, y_held_out)].")
+            raise ValueError(
+                "eval_set must be a list of pairs, such as [(X_held_out, y_held_out)]."
+            )
         if self.early_stopping_rounds is not None:
             check_integer("early_stopping_rounds", self.early_stopping_rounds, 1)
             if not sets:
-                raise ValueError("early_stopping_rounds needs fit(X, y, eval_set=[(X_held_out, y_held_out)]).")
+                raise ValueError(
+                    "early_stopping_rounds needs fit(X, y, eval_set=[(X_held_out, y_held_out)])."
+                )
         return sets
 
     def _begin(self, y: Any, weights: Floats) -> tuple[Objective, Floats, Floats]:
@@ -133,7 +174,9 @@ class BaseXGB(Booster):
         if check_positive("scale_pos_weight", self.scale_pos_weight) != 1:
             if not is_binary:
                 raise ValueError("scale_pos_weight needs two classes. Use sample_weight.")
-            objective = objective._replace(weights=np.where(objective.y[0] > 0, self.scale_pos_weight, 1) * weights)
+            objective = objective._replace(
+                weights=np.where(objective.y[0] > 0, self.scale_pos_weight, 1) * weights
+            )
         if base is None:
             start = objective.best_constant()
         elif is_binary:
@@ -142,7 +185,9 @@ class BaseXGB(Booster):
             start = np.full(len(objective.y), check_real("base_score", base, -math.inf))
         return objective, start, np.repeat(start[:, None], len(weights), axis=1)
 
-    def _fit_trees(self, X: Any, y: Any, sample_weight: Any, settings: Settings, sets: Any, verbose: bool) -> None:
+    def _fit_trees(
+        self, X: Any, y: Any, sample_weight: Any, settings: Settings, sets: Any, verbose: bool
+    ) -> None:
         template = DecisionTreeRegressor()
         method: Any
         if self.tree_method == "exact":
@@ -156,11 +201,15 @@ class BaseXGB(Booster):
             bins = bin_columns(X, kinds, objective.weights, self.max_bin, self.n_jobs)
             template._has_gaps = bins.by_column.max(axis=1) == bins.gap_bin
             method = BinnedGrower(bins, self.n_jobs)
-        tables = [row_major(template._schema.encode(self, held_out, learn=False)) for held_out, _ in sets]
+        tables = [
+            row_major(template._schema.encode(self, held_out, learn=False)) for held_out, _ in sets
+        ]
         scores = [np.repeat(start[:, None], len(table), axis=1) for table in tables]
 
         def rounds() -> Iterator[Any]:
-            for trees in tree_rounds(method, X, objective, f, settings, generator(self.random_state)):
+            for trees in tree_rounds(
+                method, X, objective, f, settings, generator(self.random_state)
+            ):
                 for table, sums in zip(tables, scores, strict=True):
                     sums += [settings.rate * tree.value[tree.apply(table), 0] for tree in trees]
                 yield trees
@@ -168,7 +217,9 @@ class BaseXGB(Booster):
         kept = self._run(rounds(), objective, f, sets, scores, verbose)
         self._keep(template, [tree for trees in kept for tree in trees], start, settings.rate)
 
-    def _fit_linear(self, X: Any, y: Any, sample_weight: Any, settings: Settings, sets: Any, verbose: bool) -> None:
+    def _fit_linear(
+        self, X: Any, y: Any, sample_weight: Any, settings: Settings, sets: Any, verbose: bool
+    ) -> None:
         X = check_features(self, X, reset=True)
         objective, start, f = self._begin(y, as_weights(sample_weight, len(X)))
         # Centring leaves the optimum where it is, but without it a large offset stalls every sweep.
@@ -194,18 +245,33 @@ class BaseXGB(Booster):
         self.coef_, self._start = coef[0] if len(coef) == 1 else coef, start
 
     def _run(
-        self, rounds: Iterator[Any], objective: Objective, f: Floats, sets: Any, scores: list[Floats], verbose: bool,
+        self,
+        rounds: Iterator[Any],
+        objective: Objective,
+        f: Floats,
+        sets: Any,
+        scores: list[Floats],
+        verbose: bool,
     ) -> list[Any]:
         """The rounds to keep. Each one has brought f, and the held-out `scores`, up to date."""
         metrics = metrics_for(objective.loss, self.eval_metric)
-        truths = [self._read_target(y, np.ones(sums.shape[1]), learn=False) for (_, y), sums in zip(sets, scores, strict=True)]
-        self.evals_result_: dict[str, dict[str, list[float]]] = {f"validation_{s}": {name: [] for name in metrics} for s in range(len(sets))}
+        truths = [
+            self._read_target(y, np.ones(sums.shape[1]), learn=False)
+            for (_, y), sums in zip(sets, scores, strict=True)
+        ]
+        self.evals_result_: dict[str, dict[str, list[float]]] = {
+            f"validation_{s}": {name: [] for name in metrics} for s in range(len(sets))
+        }
         sign, kept = -1 if list(metrics)[-1] in HIGHER_IS_BETTER else 1, []
         n = self.n_estimators
-        for t, step in enumerate(tqdm(islice(rounds, n), type(self).__name__, n, disable=not verbose)):
+        for t, step in enumerate(
+            tqdm(islice(rounds, n), type(self).__name__, n, disable=not verbose)
+        ):
             refuse_divergence(f)
             kept.append(step)
-            for truth, sums, record in zip(truths, scores, self.evals_result_.values(), strict=True):
+            for truth, sums, record in zip(
+                truths, scores, self.evals_result_.values(), strict=True
+            ):
                 for name, metric in metrics.items():
                     record[name].append(latest := metric(truth, sums))
             if self.early_stopping_rounds is not None:

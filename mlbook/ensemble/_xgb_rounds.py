@@ -55,11 +55,18 @@ class Settings(NamedTuple):
         if self.by_tree == self.by_node == 1:
             return self.plan
         features = draw_rows(rng, np.arange(d), self.by_tree)
-        return replace(self.plan, features=features, max_features=max(1, int(self.by_node * len(features))))
+        return replace(
+            self.plan, features=features, max_features=max(1, int(self.by_node * len(features)))
+        )
 
 
 def tree_rounds(
-    method: Problem | BinnedGrower, X: NDArray[Any], objective: Objective, f: Floats, settings: Settings, rng: np.random.Generator,
+    method: Problem | BinnedGrower,
+    X: NDArray[Any],
+    objective: Objective,
+    f: Floats,
+    settings: Settings,
+    rng: np.random.Generator,
 ) -> Iterator[list[Tree]]:
     """Yield each round's trees, having added their steps to the scores f."""
     pairs, rate = np.empty(f.shape, np.complex128), settings.rate
@@ -74,7 +81,9 @@ def tree_rounds(
             if isinstance(method, BinnedGrower):
                 tree = method.grow(pairs[c], rows, plan, rng)
             else:
-                tree = grow_exactly(method._replace(plan=plan), pairs[c], rows, rng, settings.n_jobs)
+                tree = grow_exactly(
+                    method._replace(plan=plan), pairs[c], rows, rng, settings.n_jobs
+                )
             if isinstance(method, BinnedGrower) and settings.subsample == 1:
                 method.add_values(tree, rate, f[c])
             else:
@@ -83,7 +92,9 @@ def tree_rounds(
         yield trees
 
 
-def grow_exactly(problem: Problem, pairs: Pairs, rows: Ints | None, rng: Any, n_jobs: int | None) -> Tree:
+def grow_exactly(
+    problem: Problem, pairs: Pairs, rows: Ints | None, rng: Any, n_jobs: int | None
+) -> Tree:
     """Try every threshold. Then, from the leaves up, undo splits that gain less than `gamma`."""
     gamma, plan = problem.plan.min_total_gain, replace(problem.plan, min_total_gain=0.0)
     problem = problem._replace(y=pairs.real.copy(), weights=pairs.imag.copy(), plan=plan)

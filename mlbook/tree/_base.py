@@ -90,13 +90,20 @@ class BaseTree(BaseEstimator, ABC):
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any, n_jobs: int | None = None) -> Problem:
         """All of `fit` that an ensemble needs to do only once."""
+        problem = self._prepare_table(X, n_jobs)
+        N, d = problem.X.shape
+        y, weights, n_values = self._read_target(y, as_weights(sample_weight, N))
+        plan = self._plan(N, d, weights.sum())
+        return problem._replace(y=y, weights=weights, n_values=n_values, plan=plan)
+
+    def _prepare_table(self, X: Any, n_jobs: int | None = None) -> Problem:
+        """`_prepare` for boosting, which brings new targets and weights to every tree."""
         check_real("ccp_alpha", self.ccp_alpha, minimum=0)
         X, kinds = self._read_table(X)
-        y, weights, n_values = self._read_target(y, as_weights(sample_weight, len(X)))
-        plan = self._plan(len(X), X.shape[1], weights.sum())
+        plan = self._plan(len(X), X.shape[1], len(X))
         data = rank_columns(X, self._schema.n_categories, kinds, n_jobs)
         self._has_gaps = data.ranks.max(axis=1) == data.gap_rank
-        return Problem(X, self._schema.names, data, y, weights, n_values, plan)
+        return Problem(X, self._schema.names, data, np.empty(0), np.empty(0), 1, plan)
 
     def _pruned(self, tree: Tree) -> Tree:
         alpha = self.ccp_alpha * tree.weighted_n_node_samples[0]

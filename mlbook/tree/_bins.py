@@ -41,7 +41,9 @@ def percentile_ends(weights: Floats, n_bins: int) -> Ints:
     return np.union1d(so_far.searchsorted(shares * so_far[-1]), len(weights) - 1)
 
 
-def bin_columns(X: NDArray[Any], kinds: list[int], weights: Floats, max_bin: int, n_jobs: int | None) -> Bins:
+def bin_columns(
+    X: NDArray[Any], kinds: list[int], weights: Floats, max_bin: int, n_jobs: int | None
+) -> Bins:
     """Bin encoded data block by block, so that X may be a file that is mapped into memory."""
     (N, d), n_threads = X.shape, count_threads(n_jobs, 10 * X.size)
     groups = blocks(d, WIDEST_GROUP, n_threads)
@@ -97,7 +99,11 @@ def assign_bins(X: Floats, first_row: int, bins: Bins) -> None:
     width = bins.by_row.shape[2]
     for j in range(X.shape[1]):
         cuts, gap_bin, is_category = bins.cuts[j], bins.gap_bin[j], bins.kind[j] == EQUALS
-        column, group, k = bins.by_column[j, first_row:], bins.by_row[j // width, first_row:], j % width
+        column, group, k = (
+            bins.by_column[j, first_row:],
+            bins.by_row[j // width, first_row:],
+            j % width,
+        )
         for i in range(len(X)):
             x, b = X[i, j], 0
             for power in range(7, -1, -1):

@@ -4,19 +4,16 @@ import math
 from numbers import Integral
 from typing import Any, ClassVar
 
-import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import column_or_1d
 
 from mlbook._typing import Floats
 from mlbook._validation import (
-    as_targets,
+    as_one_target,
     as_weights,
     check_integer,
     check_option,
     check_real,
-    check_spread,
     weigh_classes,
 )
 from mlbook.tree._base import BaseTree, BaseTreeClassifier
@@ -196,6 +193,4 @@ class DecisionTreeRegressor(RegressorMixin, BaseCart):
         return self._values(X)[:, 0]
 
     def _read_target(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats, int]:
-        targets = column_or_1d(as_targets(y, len(weights)), warn=True)
-        check_spread(np.ptp(targets / 2), "y")
-        return targets, weights, 1
+        return as_one_target(y, len(weights)), weights, 1

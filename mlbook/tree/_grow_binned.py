@@ -10,7 +10,17 @@ from mlbook._threads import count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook.tree._bins import Bins
 from mlbook.tree._grove import resize
-from mlbook.tree._histograms import START, STOP, STRIDE, Limits, Pairs, add_leaf_values, partition, record_splits, search_group
+from mlbook.tree._histograms import (
+    START,
+    STOP,
+    STRIDE,
+    Limits,
+    Pairs,
+    add_leaf_values,
+    partition,
+    record_splits,
+    search_group,
+)
 from mlbook.tree._plan import Plan
 from mlbook.tree._structure import Tree
 
@@ -55,7 +65,9 @@ class BinnedGrower:
             results = self._search(self.places[first:last], depth, is_last, pairs, wanted, limits)
             self._make_room(tree, n_nodes + 2 * (last - first))
             first_child = n_nodes
-            n_nodes = record_splits(self.bins, results, first, n_nodes, limits, tree, self.totals, self.places)
+            n_nodes = record_splits(
+                self.bins, results, first, n_nodes, limits, tree, self.totals, self.places
+            )
             if n_nodes > first_child:
                 self._partition(tree, first, last, depth)
                 if not is_last:
@@ -86,7 +98,13 @@ class BinnedGrower:
         return wanted
 
     def _search(
-        self, places: Ints, depth: int, is_last: bool, pairs: Pairs, wanted: NDArray[np.bool_], limits: Limits
+        self,
+        places: Ints,
+        depth: int,
+        is_last: bool,
+        pairs: Pairs,
+        wanted: NDArray[np.bool_],
+        limits: Limits,
     ) -> Floats:
         """Every feature's best split of every node. The threads share the groups of features."""
         n_kept = min(2, len(places)) if is_last else len(places)  # leaves need no parent's sums
@@ -99,7 +117,19 @@ class BinnedGrower:
         results = np.empty((d, len(places), 5))
 
         def search(g: int) -> None:
-            search_group(self.bins, g, rows, pairs, places, above, sums, wanted, limits, self.scores[g], results)
+            search_group(
+                self.bins,
+                g,
+                rows,
+                pairs,
+                places,
+                above,
+                sums,
+                wanted,
+                limits,
+                self.scores[g],
+                results,
+            )
 
         n_rows = places[-1, STOP] - places[0, START]
         n_threads = count_threads(self.n_jobs, 2 * d * (n_rows + 2000 * len(places)))

@@ -97,8 +97,17 @@ def note(result: Floats, score: float, b: int, gap_branch: int, left: complex) -
 
 @rough_kernel
 def search_group(
-    bins: Bins, group: int, rows: Rows, pairs: Pairs, places: Ints, above: Pairs, sums: Pairs,
-    wanted: NDArray[np.bool_], limits: Limits, scores: Floats, results: Floats,
+    bins: Bins,
+    group: int,
+    rows: Rows,
+    pairs: Pairs,
+    places: Ints,
+    above: Pairs,
+    sums: Pairs,
+    wanted: NDArray[np.bool_],
+    limits: Limits,
+    scores: Floats,
+    results: Floats,
 ) -> None:
     """Fill results[j, m] for a group of features, and for a root or for pairs of siblings.
 
@@ -112,7 +121,11 @@ def search_group(
         if len(places) > 1:
             sizes = places[m, STOP] - places[m, START], places[m + 1, STOP] - places[m + 1, START]
             small, large = (m, m + 1) if sizes[0] <= sizes[1] else (m + 1, m)
-        built, rest, parent = sums[small % len(sums)], sums[large % len(sums)], above[places[m, PARENT]]
+        built, rest, parent = (
+            sums[small % len(sums)],
+            sums[large % len(sums)],
+            above[places[m, PARENT]],
+        )
         for j in range(first, last):
             for b in range(bins.gap_bin[j] + 1):
                 built[unsigned(j * STRIDE + b)] = 0
@@ -145,7 +158,14 @@ def describe(tree: Tree, totals: Pairs, node: int, total: complex, limits: Limit
 
 @kernel
 def record_splits(
-    bins: Bins, results: Floats, first_node: int, n_nodes: int, limits: Limits, tree: Tree, totals: Pairs, places: Ints,
+    bins: Bins,
+    results: Floats,
+    first_node: int,
+    n_nodes: int,
+    limits: Limits,
+    tree: Tree,
+    totals: Pairs,
+    places: Ints,
 ) -> int:
     """Make each node's best split, if it gains enough. Return the tree's new number of nodes."""
     for m in range(results.shape[1]):
@@ -159,7 +179,11 @@ def record_splits(
         gain = score - leaf_score(total.real, total.imag, limits.l1, limits.l2)
         if gain <= TIE * score or gain < limits.min_gain:
             continue
-        kind, cut, gap_branch = bins.kind[j], int(results[j, m, BIN]), int(results[j, m, GAP_BRANCH])
+        kind, cut, gap_branch = (
+            bins.kind[j],
+            int(results[j, m, BIN]),
+            int(results[j, m, GAP_BRANCH]),
+        )
         left = complex(results[j, m, LEFT_G], results[j, m, LEFT_H])
         tree.threshold[node], tree.margin[node] = bins.cuts[j, cut], bins.margins[j, cut]
         if cut == bins.gap_bin[j]:  # "is it a gap?" is a threshold above every value
@@ -174,13 +198,20 @@ def record_splits(
 
 
 @kernel
-def partition(bins: Bins, tree: Tree, places: Ints, first: int, last: int, rows: Rows, out: Rows) -> None:
+def partition(
+    bins: Bins, tree: Tree, places: Ints, first: int, last: int, rows: Rows, out: Rows
+) -> None:
     """Deal the nodes' rows to the two ends of the same span in `out`."""
     for node in range(first, last):
         if tree.kind[node] == LEAF:
             continue
         j, child, cut = tree.feature[node], tree.first_child[node], places[node, CUT]
-        column, gap, start, stop = bins.by_column[j], bins.gap_bin[j], places[node, START], places[node, STOP]
+        column, gap, start, stop = (
+            bins.by_column[j],
+            bins.gap_bin[j],
+            places[node, START],
+            places[node, STOP],
+        )
         lowest = cut if tree.kind[node] == EQUALS else 0
         also = gap if tree.gap_branch[node] == 0 else -1
         low, high, n_gaps = start, stop - 1, 0
