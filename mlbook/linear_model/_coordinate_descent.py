@@ -55,9 +55,9 @@ class Columns:
         if not w.any():
             return self.products[target].copy()
         if self.X is None:
-            g = self.products[target].copy()
-            g[self.members] -= self.gram @ w[self.members]
-            return g
+            c = self.products[target].copy()
+            c[self.members] -= self.gram @ w[self.members]
+            return c
         return (self.Y[:, target] - w[self.members] @ self.rows) @ self.X * self.varies
 
     def admit(self, excess: Floats, most: int) -> None:
@@ -89,23 +89,23 @@ def descend(
     is_settled = True  # the best w for the working set has been found
     while True:
         if is_settled or n_sweeps == max_sweeps:
-            g = columns.correlations(target, w)
-            objective, gap, is_best = judge(w, g, products, square, columns.norms, penalty)
+            c = columns.correlations(target, w)
+            objective, gap, is_best = judge(w, c, products, square, columns.norms, penalty)
             converged = n_sweeps > 0 and (is_best or gap <= tol * objective)
             yield LassoStep(w, n_sweeps, objective, gap, converged)
             if converged or n_sweeps == max_sweeps:
                 return
-            columns.admit(abs(g) - penalty, max(FEWEST_ADMITTED, np.count_nonzero(w)))
+            columns.admit(abs(c) - penalty, max(FEWEST_ADMITTED, np.count_nonzero(w)))
             G, members = columns.gram, columns.members
-            u, g, c, norms = w[members], g[members], products[members], columns.norms[members]
+            u, c, xy, norms = w[members], c[members], products[members], columns.norms[members]
         else:
             yield LassoStep(w, n_sweeps, objective, np.inf, False)
         most = min(2 + len(u) // 20, 1 + STEP_WORK // (1 + G.size)) if jumps else 1
-        n_sweeps += sweeps(G, u, g, penalty, min(most, max_sweeps - n_sweeps))
+        n_sweeps += sweeps(G, u, c, penalty, min(most, max_sweeps - n_sweeps))
         if jumps:
-            jump(G, u, c, penalty)
-        w[members], g = u, c - G @ u
-        objective, gap, is_best = judge(u, g, c, square, norms, penalty)
+            jump(G, u, xy, penalty)
+        w[members], c = u, xy - G @ u
+        objective, gap, is_best = judge(u, c, xy, square, norms, penalty)
         is_settled = columns.X is None or is_best or gap <= tol * objective / 2
 
 
@@ -116,47 +116,47 @@ def soft_threshold(z: float, penalty: float) -> float:
 
 
 @subroutine
-def coordinate_sweep(G: Floats, w: Floats, g: Floats, penalty: float) -> bool:
-    """Minimise over each weight in turn, and keep g up to date. Did any sign change?"""
-    changed = False
+def coordinate_sweep(G: Floats, w: Floats, c: Floats, penalty: float) -> bool:
+    """Minimise over each weight in turn, and keep the correlations c up to date."""
+    changed = False  # has any weight changed its sign?
     for j in range(len(w)):
-        best = soft_threshold(g[j] + G[j, j] * w[j], penalty) / G[j, j]
+        best = soft_threshold(c[j] + G[j, j] * w[j], penalty) / G[j, j]
         if best != w[j]:
             changed |= best * w[j] <= 0
             step, w[j] = best - w[j], best
             for k in range(len(w)):
-                g[k] -= step * G[j, k]
+                c[k] -= step * G[j, k]
     return changed
 
 
 @kernel
-def sweeps(G: Floats, w: Floats, g: Floats, penalty: float, most: int) -> int:
+def sweeps(G: Floats, w: Floats, c: Floats, penalty: float, most: int) -> int:
     """Sweep until the signs stay as they are, and return the count."""
     for count in range(1, most):
-        if not coordinate_sweep(G, w, g, penalty):
+        if not coordinate_sweep(G, w, c, penalty):
             return count
-    coordinate_sweep(G, w, g, penalty)
+    coordinate_sweep(G, w, c, penalty)
     return most
 
 
 @kernel
 def judge(
-    w: Floats, g: Floats, products: Floats, square: float, norms: Floats, penalty: float
+    w: Floats, c: Floats, products: Floats, square: float, norms: Floats, penalty: float
 ) -> tuple[float, float, bool]:
     """The objective; its duality gap; and whether w is optimal to within rounding."""
     error, length, size = square, 0.0, np.sqrt(square)
     for j in range(len(w)):
-        error -= w[j] * (products[j] + g[j])
+        error -= w[j] * (products[j] + c[j])
         length += abs(w[j])
         size += abs(w[j]) * norms[j]
     error, shrink, is_best = max(error, 0.0), 1.0, True
     for j in range(len(w)):
         rounding = ROUNDING * norms[j] * size
-        excess = abs(g[j]) - penalty if w[j] == 0 else abs(g[j] - np.sign(w[j]) * penalty)
+        excess = abs(c[j]) - penalty if w[j] == 0 else abs(c[j] - np.sign(w[j]) * penalty)
         is_best &= excess <= rounding
-        if shrink * (abs(g[j]) - rounding) > penalty:
-            shrink = penalty / (abs(g[j]) - rounding)
+        if shrink * (abs(c[j]) - rounding) > penalty:
+            shrink = penalty / (abs(c[j]) - rounding)
     gap = (1 - shrink) ** 2 * error / 2
     for j in range(len(w)):
-        gap += max(penalty * abs(w[j]) - shrink * w[j] * g[j], 0.0)
+        gap += max(penalty * abs(w[j]) - shrink * w[j] * c[j], 0.0)
     return error / 2 + penalty * length, gap, is_best

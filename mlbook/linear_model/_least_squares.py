@@ -8,7 +8,7 @@ from scipy.linalg import cho_solve, qr, solve_triangular
 from mlbook._typing import Floats, Ints
 from mlbook.linear_model._design import Design
 
-# Bounds on κ², the condition number of the scaled Gram matrix. Below the first, the normal
+# Bounds on the condition number of the scaled Gram matrix. Below the first, the normal
 # equations lose at most one digit more than QR. Below the second, one correction wins all back.
 HARMLESS, REPAIRABLE = 1e2, 1e8
 
@@ -32,23 +32,30 @@ def least_squares(design: Design, penalty: float) -> Solution:
 
 
 def by_normal_equations(design: Design, penalty: float) -> Solution | None:
-    """Solve (XᵀX + λI) W = XᵀY, if the answer is sure to be as good as QR's."""
-    gram, d = design.gram(), design.d
+    """Solve (G + λI) W = XᵀY / N, if the answer is sure to be as good as QR's."""
+    gram, d = design.gram(), design.d  # of the columns of X, and then of Y
     (used,) = np.nonzero(design.varies)
     scales = np.sqrt(design.norms[used] ** 2 + penalty)
     G = _scaled(gram[:d, :d] if len(used) == d else gram[np.ix_(used, used)], scales, penalty)
-    size = max(1, abs(G).sum(axis=0).max(initial=0))  # no eigenvalue is greater
-    noise = np.sum((design.noise()[used] / scales) ** 2)
-    known = penalty / scales.max(initial=1e-100) ** 2
-    # A second pass over few rows costs less than finding out whether it is needed.
-    is_harmless = design.n_rows > 20 * d and _exceeds(G, max(size / HARMLESS, noise), known)
-    if not (is_harmless or _exceeds(G, max(size / REPAIRABLE, noise), known)):
+    n_corrections = _corrections_needed(G, design, scales, penalty)
+    if n_corrections is None:
         return None
     R, W = np.linalg.cholesky(G).T, np.zeros((d, len(gram) - d))
     W[used] = _solve(R, scales, gram[used, d:])
-    if not is_harmless:
+    for _ in range(n_corrections):
         W[used] += _solve(R, scales, (design.correlations(W) - penalty * W)[used])
     return Solution(W, len(used), R * scales, "normal equations")
+
+
+def _corrections_needed(G: Floats, design: Design, scales: Floats, penalty: float) -> int | None:
+    """0 or 1, by the condition number of G; None if that is past repair."""
+    size = max(1, abs(G).sum(axis=0).max(initial=0))  # no eigenvalue is greater
+    noise = np.sum((design.noise()[design.varies] / scales) ** 2)
+    known = penalty / scales.max(initial=1e-100) ** 2
+    # A second pass over few rows costs less than finding out whether it is needed.
+    if design.n_rows > 20 * design.d and _exceeds(G, max(size / HARMLESS, noise), known):
+        return 0
+    return 1 if _exceeds(G, max(size / REPAIRABLE, noise), known) else None
 
 
 def by_rows(matrix: Floats, design: Design, penalty: float) -> Solution | None:
