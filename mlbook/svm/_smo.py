@@ -78,7 +78,9 @@ def update_pairs(dual: Dual, tol: float, batch: int) -> tuple[int, int, int]:
     for n_updates in range(batch):
         i = choose_first(dual)
         j = choose_second(dual, i)
-        if dual.g[i] - dual.g[j] <= tol or dual.beta[j] == dual.low[j]:  # else we are not done
+        # Usually this pair alone shows that we are not done, which saves a pass over g.
+        is_violating = dual.g[i] - dual.g[j] > tol and dual.beta[j] > dual.low[j]
+        if not is_violating:
             top, bottom = extremes(dual.g, dual.beta, dual.low, dual.high)
             if top - bottom <= tol:
                 return n_updates, last_i, last_j

@@ -219,7 +219,6 @@ def test_a_fit_that_stops_short_names_the_cause():
         ({"kernel": "linear"}, [1e12, 1, 1, 1], 0),
         ({"kernel": "linear", "C": 1e30}, 1, 0),
         ({"kernel": "poly"}, 1, 1.7e9),
-        ({"tol": 1e-30}, 1, 0),
     ],
 )
 @pytest.mark.parametrize("n", [100, 1000])
@@ -228,3 +227,13 @@ def test_a_problem_beyond_64_bits_ends_with_a_warning(options, factor, offset, n
     y[::5] = 1 - y[::5]
     with pytest.warns(ConvergenceWarning, match="rounding"):
         SVC(**options).fit(X * factor + offset, y)
+
+
+@pytest.mark.parametrize("n", [100, 1000])
+@pytest.mark.filterwarnings("ignore:SMO stopped because rounding")  # unless it lands exactly on 0
+def test_a_tolerance_below_rounding_ends_early_at_the_best_answer_there_is(n):
+    X, y = clouds(n)
+    y[::5] = 1 - y[::5]
+    model = SVC(tol=1e-30, **SETTINGS).fit(X, y)
+    assert model.n_iter_[0] < 10**6
+    assert_kkt(model, GRAMS["rbf"](X, X), y, 1, 1e-11)
