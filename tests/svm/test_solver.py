@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import sklearn.svm
@@ -230,10 +232,12 @@ def test_a_problem_beyond_64_bits_ends_with_a_warning(options, factor, offset, n
 
 
 @pytest.mark.parametrize("n", [100, 1000])
-@pytest.mark.filterwarnings("ignore:SMO stopped because rounding")  # unless it lands exactly on 0
 def test_a_tolerance_below_rounding_ends_early_at_the_best_answer_there_is(n):
     X, y = clouds(n)
     y[::5] = 1 - y[::5]
-    model = SVC(tol=1e-30, **SETTINGS).fit(X, y)
+    # It warns, unless the violation happens to round to exactly 0.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "SMO stopped because rounding")
+        model = SVC(tol=1e-30, **SETTINGS).fit(X, y)
     assert model.n_iter_[0] < 10**6
     assert_kkt(model, GRAMS["rbf"](X, X), y, 1, 1e-11)
