@@ -1,5 +1,6 @@
 """The method: two calls on the same data, timed in turn, with their answers compared."""
 
+import ctypes
 import os
 import statistics
 import subprocess
@@ -9,6 +10,7 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.data import Input, n_bytes
@@ -96,6 +98,26 @@ def first_call(module: str, model: str, shape: tuple[int, int]) -> tuple[float, 
             for _ in range(2)
         )
     return float(warm[0]), float(cold[1]), float(warm[1])
+
+
+def fastest(calls: dict[str, Callable[[], Any]]) -> str:
+    """The name of the quickest of several peers."""
+    return min(calls, key=lambda name: min(_seconds(calls[name]) for _ in range(2)))
+
+
+def resident_bytes(call: Callable[[], Any]) -> int:
+    """How far a call raises resident memory, which counts what C++ allocates. 0 outside Linux."""
+    if sys.platform != "linux":
+        return 0
+
+    def peak() -> int:
+        return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # forget the earlier peak
+    before = peak()
+    call()
+    return peak() - before
 
 
 def _seconds(call: Callable[[], Any]) -> float:

@@ -46,6 +46,7 @@ def summary(lines: Iterable[str]) -> str:
     for line in lines:
         if "×** |" in line and SMALL not in line:
             task, _, peer, _, _, speed_up, *_ = line.strip("| ").split(" | ")
+            peer = peer.partition(":")[0]  # "fastest booster: xgboost"
             for groups, key in ((by_task, (task, peer)), (by_peer, ("**all**", peer))):
                 groups.setdefault(key, []).append(float(speed_up.strip("*×")))
     groups = by_peer | by_task

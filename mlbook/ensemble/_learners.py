@@ -96,7 +96,13 @@ class OtherLearner:
 
     def gather(self, members: Iterable[Any]) -> OtherMembers:
         estimators, features = map(list, zip(*members, strict=True))
-        return OtherMembers(estimators, None if self.n_features is None else features, self.classes)
+        found = OtherMembers(estimators, features if self.n_features else None, self.classes)
+        if isinstance(self.X, np.ndarray) and self.X.dtype.kind == "f":
+            # Members that refuse gaps must do so now, even if no sample drew one.
+            suspects = self.X[~np.isfinite(self.X).all(axis=1)][:100]
+            if len(suspects):
+                found.total(suspects, "vote")
+        return found
 
     def _fit_sample(self, counts: Ints, weights: Floats | None, rng: np.random.Generator) -> Any:
         rows, features = np.repeat(np.arange(len(counts)), counts), None

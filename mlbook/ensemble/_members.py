@@ -23,7 +23,8 @@ Output = Literal["vote", "value", "confidence"]
 
 def adopt_columns(owner: BaseEstimator, fitted: BaseEstimator) -> None:
     """Give the ensemble the record of the columns that one of its parts was fitted on."""
-    for name in ("n_features_in_", "feature_names_in_", "_columns"):
+    owner._columns = getattr(fitted, "_columns", None)
+    for name in ("n_features_in_", "feature_names_in_"):
         vars(owner).pop(name, None)
         if hasattr(fitted, name):
             setattr(owner, name, getattr(fitted, name))

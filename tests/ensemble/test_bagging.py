@@ -51,7 +51,8 @@ def test_voting_equals_scikit_learns(voting, says):
 def test_a_search_reaches_a_voters_members():
     X, y = problem(2)
     grid = {"tree__max_depth": [2], "bayes": ["drop"]}
-    best = GridSearchCV(VotingClassifier(UNLIKE), grid, cv=2).fit(X, y).best_estimator_
+    search = GridSearchCV(VotingClassifier(UNLIKE), grid, cv=2, error_score="raise")
+    best = search.fit(X, y).best_estimator_
     assert len(best.estimators_) == 2
     assert best.named_estimators_.tree.get_depth() == 2
 

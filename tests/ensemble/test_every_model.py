@@ -44,7 +44,7 @@ def resamples(model):
 
 def exemptions(model):
     reason = "Weights and repeated rows give samples of one distribution, but not the same samples."
-    kinds = ["dense", "sparse"] if resamples(model) else []
+    kinds = ["dense", "sparse"] if hasattr(model, "bootstrap") else []
     return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in kinds}
 
 

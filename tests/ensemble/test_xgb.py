@@ -126,7 +126,7 @@ def test_subsampling(method):
     X, y = problem(0, d=10)
 
     def trees(**options):
-        model = XGBRegressor(n_estimators=20, tree_method=method, random_state=0, **options)
+        model = XGBRegressor(n_estimators=40, tree_method=method, random_state=0, **options)
         model.fit(X, y, eval_set=[(X, y)])
         assert model.score(X, y) > 0.8  # the rows that a tree did not see were moved too
         return [member.tree_ for member in model.estimators_.flat]
