@@ -78,9 +78,8 @@ def predict(data: Data, layers: Any = 100) -> Contest:
 
 def perceptron(data: Data, epochs: int = 5) -> Contest:
     a, b = (kind(max_iter=epochs, tol=None) for kind in (Perceptron, linear_model.Perceptron))
-    if (
-        len(np.unique(data.y)) > 2 and data.X.size > 1e6
-    ):  # else its threads cost more than they save
+    # On less data, the peer's threads cost more than they save.
+    if len(np.unique(data.y)) > 2 and data.X.size > 1e6:
         b.set_params(n_jobs=-1)
 
     def agree(a: Any, b: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Rosenblatt's perceptron, in its primal and its dual form (chapter 7)."""
+"""Rosenblatt's perceptron as an estimator: its input, its epochs and when it stops."""
 
 import warnings
 from collections.abc import Iterator
@@ -6,15 +6,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from mlbook._compile import kernel, rough_kernel
+from mlbook._compile import kernel
 from mlbook._scaling import choose_scaling, warn_if_unscaled
 from mlbook._solving import run
 from mlbook._typing import Floats, Ints
@@ -28,9 +26,7 @@ from mlbook._validation import (
     check_two_classes,
     weigh_classes,
 )
-
-MOST_DUAL_ROWS = 5000  # a Gram matrix of 200 MB
-CACHED_VALUES = 2**16
+from mlbook.linear_model._perceptron_forms import DualForm, PrimalForm
 
 
 class PerceptronStep(NamedTuple):
@@ -39,66 +35,6 @@ class PerceptronStep(NamedTuple):
     epoch: int
     rows: Ints
     n_mistakes: int
-
-
-@rough_kernel
-def primal_sweep(
-    X: Floats, labels: Ints, c: int, eta: Floats, w: Floats, b: float, has_b: bool
-) -> tuple[float, int, float]:
-    """Visit each row once, with y = +1 for class c. Returns b, the mistakes and their loss."""
-    n_mistakes, loss = 0, 0.0
-    for i in range(len(labels)):
-        y, score = 1.0 if labels[i] == c else -1.0, b
-        for j in range(len(w)):
-            score += w[j] * X[i, j]
-        if y * score <= 0:
-            for j in range(len(w)):
-                w[j] += eta[i] * y * X[i, j]
-            b += eta[i] * y * has_b
-            n_mistakes, loss = n_mistakes + 1, loss - y * score
-    return b, n_mistakes, loss
-
-
-@kernel
-def sparse_sweep(
-    X: tuple[Ints, Ints, Floats],
-    labels: Ints,
-    c: int,
-    eta: Floats,
-    w: Floats,
-    b: float,
-    has_b: bool,
-) -> tuple[float, int, float]:
-    """`primal_sweep`, where row i's entries run from offsets[i] to offsets[i + 1]."""
-    (offsets, columns, values), n_mistakes, loss = X, 0, 0.0
-    for i in range(len(labels)):
-        y, score = 1.0 if labels[i] == c else -1.0, b
-        entries = range(np.uintp(offsets[i]), np.uintp(offsets[i + 1]))
-        for e in entries:
-            score += w[np.uintp(columns[e])] * values[e]
-        if y * score <= 0:
-            for e in entries:
-                w[np.uintp(columns[e])] += eta[i] * y * values[e]
-            b += eta[i] * y * has_b
-            n_mistakes, loss = n_mistakes + 1, loss - y * score
-    return b, n_mistakes, loss
-
-
-@rough_kernel
-def dual_sweep(
-    K: Floats, rows: Ints, y: Floats, eta: Floats, alpha: Floats, b: float, has_b: bool
-) -> tuple[float, int, float]:
-    """Visit these rows, knowing only their dot products K. Returns what `primal_sweep` does."""
-    n_mistakes, loss = 0, 0.0
-    for i in rows:
-        score = b
-        for k in range(len(y)):
-            score += alpha[k] * y[k] * K[i, k]
-        if y[i] * score <= 0:
-            alpha[i] += eta[i]
-            b += eta[i] * y[i] * has_b
-            n_mistakes, loss = n_mistakes + 1, loss - y[i] * score
-    return b, n_mistakes, loss
 
 
 @kernel
@@ -244,27 +180,27 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         scores = self.decision_function(X)
         return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
-    def _begin(self, epoch: int, learner: "_Primal") -> Ints:
+    def _begin(self, epoch: int, learner: PrimalForm) -> Ints:
         self.n_iter_, learner.mistakes[:], learner.losses[:] = epoch, 0, 0
         rows = learner.weighted_rows.copy()
         if self.shuffle:
             shuffle_with(rows, self._rng.random(len(rows)))
         return rows
 
-    def _step(self, epoch: int, learner: "_Primal", rows: Ints) -> PerceptronStep:
+    def _step(self, epoch: int, learner: PrimalForm, rows: Ints) -> PerceptronStep:
         before = learner.mistakes.sum()
         learner.visit(rows)
         if not np.isfinite(learner.losses).all():
             raise ValueError("The scores overflow. Scale the data to values near 1, or lower eta0.")
         self.coef_, self.intercept_ = self._scaling.to_raw_inputs(learner.w, learner.b)
         self.t_ += len(rows)
-        if isinstance(learner, _Dual):
+        if isinstance(learner, DualForm):
             self.alpha_ = learner.alpha
         return PerceptronStep(epoch, rows, int(learner.mistakes.sum() - before))
 
     def _prepare(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, streaming: bool
-    ) -> "_Primal":
+    ) -> PrimalForm:
         self._check_parameters()
         is_new = not self.__sklearn_is_fitted__()
         X = check_matrix(self, X, reset=is_new)
@@ -295,7 +231,9 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         if streaming or not is_new or not self.standardize:
             warn_if_unscaled(X, self._scaling, "X", self._columns)
         X, eta = self._scaling.apply(X), self.eta0 * weights
-        return (_Dual if self.dual else _Primal)(X, labels, eta, w, b, bool(self.fit_intercept))
+        return (DualForm if self.dual else PrimalForm)(
+            X, labels, eta, w, b, bool(self.fit_intercept)
+        )
 
     def _check_parameters(self) -> None:
         for name in ("fit_intercept", "shuffle", "warm_start", "dual"):
@@ -315,54 +253,3 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-class _Primal:
-    """The planes of a fit, one for each class or one for two, and this epoch's totals."""
-
-    def __init__(
-        self, X: Any, labels: Ints, eta: Floats, w: Floats, b: Floats, has_b: bool
-    ) -> None:
-        self.X, self.eta, self.w, self.b, self.has_b = X, eta, w, b, has_b
-        self.labels = 1 - labels if len(b) == 1 else labels  # so plane c is always for label c
-        self.weighted_rows, self.is_active = np.flatnonzero(eta), np.ones(len(b), bool)
-        self.mistakes, self.losses = np.zeros(len(b), int), np.zeros(len(b))
-
-    def visit(self, order: Ints) -> None:
-        """Gather a block of rows into the cache, and let every plane sweep it there."""
-        N, is_sparse = len(self.labels), issparse(self.X)
-        size = 16 + CACHED_VALUES * (8 if is_sparse else 1) * N // max(self.X.size, N)
-        for first in range(0, len(order), size):
-            rows = order[first : first + size]
-            block = self.X[rows] if is_sparse else self.X.take(rows, axis=0)
-            X = (block.indptr, block.indices, block.data) if is_sparse else block
-            sweep: Any = sparse_sweep if is_sparse else primal_sweep
-            labels, eta = self.labels.take(rows), self.eta.take(rows)
-            for c in self.is_active.nonzero()[0].tolist():
-                self._count(c, *sweep(X, labels, c, eta, self.w[c], self.b[c], self.has_b))
-
-    def _count(self, c: int, b: float, n_mistakes: int, loss: float) -> None:
-        self.b[c] = b
-        self.mistakes[c] += n_mistakes
-        self.losses[c] += loss
-
-
-class _Dual(_Primal):
-    """The same, kept as w = Σ α y x."""
-
-    def __init__(self, X: Any, *rest: Any) -> None:
-        if X.shape[0] > MOST_DUAL_ROWS:
-            raise ValueError(
-                f"dual=True keeps an N × N matrix, and takes at most {MOST_DUAL_ROWS:,} rows; X "
-                f"has {X.shape[0]:,}. dual=False gives the same model."
-            )
-        super().__init__(X.astype(np.float64, copy=False), *rest)
-        self.K = np.ascontiguousarray(safe_sparse_dot(self.X, self.X.T, dense_output=True))
-        self.y = np.where(self.labels == np.arange(len(self.b))[:, None], 1.0, -1.0)
-        self.alpha = np.zeros(self.y.shape)
-
-    def visit(self, order: Ints) -> None:
-        for c in self.is_active.nonzero()[0].tolist():
-            y, alpha = self.y[c], self.alpha[c]
-            self._count(c, *dual_sweep(self.K, order, y, self.eta, alpha, self.b[c], self.has_b))
-        self.w = (self.alpha * self.y) @ self.X

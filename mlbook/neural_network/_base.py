@@ -1,4 +1,4 @@
-"""What the classifier and the regressor share: the parameters, the fit and the outputs."""
+"""The fit that the classifier and the regressor share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -74,9 +74,8 @@ class BaseMLP(MLPParameters, ABC):
     def _epochs(self, objective: Objective, theta: Array) -> Iterator[Array]:
         """The parameters after each epoch. With early stopping, the last yield is the best."""
         held_out = self._hold_out(objective) if self.early_stopping else None
-        first_loss = objective(theta, np.arange(len(objective.Y))[:: 1 + len(objective.Y) // 200])[
-            0
-        ]
+        N = len(objective.Y)
+        first_loss, _ = objective(theta, np.arange(0, N, 1 + N // 200))
         patience, rule = Patience(self.n_iter_no_change, self.tol), self._new_rule()
         scores, stalled = [], False
         for now in self._descend(objective, theta, rule, self.max_iter):
@@ -153,9 +152,8 @@ class BaseMLP(MLPParameters, ABC):
         is_fast = self.precision == "auto" and self.solver != "lbfgs" and not is_unscaled
         if is_fast and len(Y) * len(theta) >= WORTH_FLOAT32:
             theta = theta.astype(np.float32)
-        return Objective(
-            self._network, self._loss(), X, Y, weights, self.alpha, self._scaling
-        ), theta
+        objective = Objective(self._network, self._loss(), X, Y, weights, self.alpha, self._scaling)
+        return objective, theta
 
     def _start(self, sizes: list[int], is_sparse: bool, is_new: bool) -> Floats:
         order: Any = ("F" if is_sparse else "C") if is_new else self._network.order

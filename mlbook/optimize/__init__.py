@@ -24,8 +24,9 @@ from mlbook.optimize._quasi_newton import (
     quasi_newton,
     two_loops,
 )
+from mlbook.optimize._rules import Adam, Decay, Descent, Momentum, adam_update
 from mlbook.optimize._steps import Step, first_step
-from mlbook.optimize._stochastic import Adam, Decay, Descent, Momentum, StochasticStep, sgd
+from mlbook.optimize._stochastic import StochasticStep, descend, sgd
 
 __all__ = [
     "Adam",
@@ -34,8 +35,10 @@ __all__ = [
     "Momentum",
     "Step",
     "StochasticStep",
+    "adam_update",
     "bfgs",
     "bfgs_update",
+    "descend",
     "dfp",
     "dfp_update",
     "first_step",
