@@ -7,11 +7,12 @@ from mlbook.ensemble._gradient_boosting import (
     GradientBoostingClassifier,
     GradientBoostingRegressor,
     gradient_rounds,
+    set_newton_steps,
 )
 from mlbook.ensemble._sampling import draw_counts
 from mlbook.ensemble._voting import VotingClassifier
 from mlbook.ensemble._xgb import XGBClassifier, XGBRegressor
-from mlbook.ensemble._xgb_rounds import linear_rounds
+from mlbook.ensemble._xgb_rounds import linear_rounds, tree_rounds
 
 __all__ = [
     "AdaBoostClassifier",
@@ -31,4 +32,6 @@ __all__ = [
     "linear_rounds",
     "r2_rounds",
     "samme_rounds",
+    "set_newton_steps",
+    "tree_rounds",
 ]
