@@ -13,7 +13,7 @@ from mlbook._validation import as_labels
 from mlbook.plotting._classes import _two_columns, scatter_classes
 from mlbook.plotting._style import COLORS, MARKERS
 
-CASES = {r"$\alpha = 0$": "#A0A0A0", r"$0 < \alpha < C$": COLORS[2], r"$\alpha = C$": COLORS[1]}
+CASES = {r"$\alpha = 0$": "#A0A0A0", r"$0 < \alpha < C$": "black", r"$\alpha = C$": COLORS[1]}
 
 
 def plot_margin(
