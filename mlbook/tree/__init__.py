@@ -1,6 +1,7 @@
 """Decision trees (chapters 3 and 16). `mlbook.plotting.plot_tree` draws them."""
 
 from mlbook.tree._cart import DecisionTreeClassifier, DecisionTreeRegressor
+from mlbook.tree._choose import draw_features
 from mlbook.tree._export import describe_nodes, export_rules, export_text
 from mlbook.tree._histograms import best_bin
 from mlbook.tree._impurity import entropy, gain_ratio, gini, information_gain
@@ -27,6 +28,7 @@ __all__ = [
     "by_gain_ratio",
     "choose_leaves",
     "describe_nodes",
+    "draw_features",
     "entropy",
     "export_rules",
     "export_text",
