@@ -63,9 +63,8 @@ def plot_tree(
             for row in rows:
                 ax.plot(bends, [y, y, row, row], color=GREY, linewidth=1, solid_capstyle="butt")
         elif node.is_leaf:
-            colour = 0.75 + 0.25 * np.array(
-                to_rgb(COLORS[tree.value[node.node].argmax() % len(COLORS)])
-            )
+            label_index = tree.value[node.node].argmax() * hasattr(decision_tree, "classes_")
+            colour = 0.75 + 0.25 * np.array(to_rgb(COLORS[label_index % len(COLORS)]))
         corner = left, level[node.node] - height / 2
         ax.add_patch(plt.Rectangle(corner, width, height, facecolor=colour, edgecolor=GREY))
         texts[node.node].set_position((left + PADDING, level[node.node]))

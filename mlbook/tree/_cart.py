@@ -2,12 +2,12 @@
 
 import math
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 
-from mlbook._typing import Floats
+from mlbook._typing import Floats, Ints
 from mlbook._validation import (
     as_one_target,
     as_weights,
@@ -18,6 +18,7 @@ from mlbook._validation import (
 )
 from mlbook.tree._base import BaseTree, BaseTreeClassifier
 from mlbook.tree._plan import Plan
+from mlbook.tree._prune import held_out_errors, reduce_error
 from mlbook.tree._structure import EQUALS
 
 
@@ -61,8 +62,8 @@ class BaseCart(BaseTree):
         return Plan(
             self.criterion,
             max_depth=math.inf if depth is None else check_integer("max_depth", depth, 1),
-            min_split=_count_rows("min_samples_split", self.min_samples_split, 2, n_rows),
-            min_leaf=_count_rows("min_samples_leaf", self.min_samples_leaf, 1, n_rows),
+            min_split=count_rows("min_samples_split", self.min_samples_split, 2, n_rows),
+            min_leaf=count_rows("min_samples_leaf", self.min_samples_leaf, 1, n_rows),
             min_leaf_weight=leaf_share * total_weight,
             min_total_gain=decrease * total_weight,
             max_leaves=None if leaves is None else check_integer("max_leaf_nodes", leaves, 2),
@@ -77,7 +78,7 @@ def _check_share(name: str, value: Any) -> float:
     return float(value)
 
 
-def _count_rows(name: str, value: Any, minimum: int, n_rows: int) -> int:
+def count_rows(name: str, value: Any, minimum: int, n_rows: int) -> int:
     if isinstance(value, Integral):
         return check_integer(name, value, minimum)
     return max(minimum, math.ceil(_check_share(name, value) * n_rows))
@@ -174,7 +175,38 @@ class DecisionTreeClassifier(BaseTreeClassifier, BaseCart):
         return labels, weights, n_classes
 
 
-class DecisionTreeRegressor(RegressorMixin, BaseCart):
+class BaseTreeRegressor(RegressorMixin, BaseTree):
+    """A tree that predicts a number. The first of a node's values is its mean target."""
+
+    def predict(self, X: Any) -> Floats:
+        """What each row's leaf predicts."""
+        X = self._encode(X)
+        return self._predict_at(X, self.tree_.apply(X))
+
+    def prune_on(self, X: Any, y: Any, sample_weight: Any = None, *, greedy: bool = False) -> Self:
+        """A copy that holds the smallest subtree with the least squared error on held-out rows.
+
+        The nodes keep the predictions that they learned in `fit`. With `greedy`, a split stays
+        only if it lowers the error by itself, as if the tree had been stopped while it grew.
+
+        >>> model = DecisionTreeRegressor().fit([[1], [2], [3], [4]], [0, 2, 10, 14])
+        >>> model.prune_on([[1], [4]], [1, 15]).predict([[1], [2], [3], [4]]).tolist()
+        [1.0, 1.0, 10.0, 14.0]
+        """
+        X = self._encode(X)
+        y, weights = as_one_target(y, len(X)), as_weights(sample_weight, len(X))
+        errors = held_out_errors(self.tree_, self._predict_at, X, y, weights)
+        return self._holding(reduce_error(self.tree_, errors, greedy))
+
+    def _predict_at(self, X: NDArray[Any], nodes: Ints) -> Floats:
+        """What these nodes would predict for these encoded rows, if they were leaves."""
+        return self.tree_.value[:, 0].take(nodes)
+
+    def _read_target(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats, int]:
+        return as_one_target(y, len(weights)), weights, 1
+
+
+class DecisionTreeRegressor(BaseTreeRegressor, BaseCart):
     """A binary tree whose leaves predict their mean, and whose splits minimise squared error.
 
     The one `criterion` is "squared_error". The rest is as in `DecisionTreeClassifier`.
@@ -187,10 +219,3 @@ class DecisionTreeRegressor(RegressorMixin, BaseCart):
     """
 
     _criteria: ClassVar[list[str]] = ["squared_error"]
-
-    def predict(self, X: Any) -> Floats:
-        """The weighted mean target of each row's leaf."""
-        return self._values(X)[:, 0]
-
-    def _read_target(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats, int]:
-        return as_one_target(y, len(weights)), weights, 1

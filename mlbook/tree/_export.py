@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from mlbook._validation import check_integer
 from mlbook.tree._base import BaseTree
+from mlbook.tree._model_tree import ModelTreeRegressor
 from mlbook.tree._structure import EQUALS, LEAF, MULTIWAY
 
 Names = Sequence[Any] | None
@@ -45,9 +47,8 @@ def describe_nodes(
         node, parent, depth, condition = pending.pop()
         is_leaf = bool(tree.kind[node] == LEAF)
         is_cut_off = not is_leaf and depth >= deepest
-        yield Description(
-            node, depth, condition, *_verdict(model, node, parent, classes), is_leaf, is_cut_off
-        )
+        verdict = _verdict(model, node, parent, names, classes)
+        yield Description(node, depth, condition, *verdict, is_leaf, is_cut_off)
         if not (is_leaf or is_cut_off):
             j = tree.feature[node]
             conditions = _conditions(model, node, names[j], categories[j])
@@ -64,7 +65,8 @@ def export_text(
 ) -> str:
     """The tree as an outline, with the names of its columns and categories.
 
-    A leaf shows its class with that class's weight out of the whole, or its mean and weight.
+    A leaf shows its class with that class's weight out of the whole, or its mean or line
+    and its weight.
 
     >>> from mlbook.tree import DecisionTreeClassifier
     >>> model = DecisionTreeClassifier().fit([[1], [2], [2], [2]], ["a", "b", "b", "a"])
@@ -119,14 +121,31 @@ def _names(parameter: str, given: Names, own: Any) -> list[str]:
     return list(map(str, own if given is None else given))
 
 
-def _verdict(model: BaseTree, node: int, parent: int, classes: list[str]) -> tuple[str, str]:
+def _verdict(
+    model: BaseTree, node: int, parent: int, names: list[str], classes: list[str]
+) -> tuple[str, str]:
     tree = model.tree_
     value, weight = tree.value[node], tree.weighted_n_node_samples[node]
     if classes:
         counts = (_rounded(w, 0.05) for w in (value.max() * weight, weight))
         return classes[value.argmax()], " of ".join(counts)
     spread = math.sqrt(abs(tree.impurity[parent]))  # a second-order tree's costs are negative
-    return _rounded(value[0], spread / 10), f"n = {_rounded(weight, 0.05)}"
+    evidence = f"n = {_rounded(weight, 0.05)}"
+    if isinstance(model, ModelTreeRegressor):
+        return _formula(model, node, names, spread / 10), evidence
+    return _rounded(value[0], spread / 10), evidence
+
+
+def _formula(model: ModelTreeRegressor, node: int, names: list[str], tolerance: float) -> str:
+    """The intercept suits the slopes as they are printed, even if a term is a timestamp."""
+    slopes = np.array([float(f"{slope:.4g}") for slope in model.slopes_[node]])
+    intercept, mean = float(model._intercepts(slopes, node)), model.tree_.value[node, 0]
+    rounding = 1e-14 * (abs(mean) + abs(mean - intercept))
+    text = _rounded(intercept if abs(intercept) > rounding else 0, max(tolerance, rounding))
+    for slope, term in zip(slopes, model._term_names(names), strict=True):
+        if slope:
+            text += f" {'-' if slope < 0 else '+'} {_rounded(abs(slope), 0)} * {term}"
+    return text
 
 
 def _value(category: Any) -> str:

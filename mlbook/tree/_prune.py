@@ -1,13 +1,14 @@
-"""Pruning by C(T) + α |T|, where C adds up weight × impurity over the |T| leaves."""
+"""Pruning: on held-out rows, or by C(T) + α |T|, where C is weight × impurity in the |T| leaves."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._compile import kernel
-from mlbook._typing import Floats
+from mlbook._typing import Floats, Ints
 from mlbook.tree._structure import LEAF, NO_FEATURE, Tree
 
 # Costs that agree to this share are tied, and then the smaller tree wins.
@@ -18,6 +19,34 @@ def optimal_subtree(tree: Tree, alpha: float) -> Tree:
     """The smallest of the subtrees that minimise C(T) + α |T|."""
     is_split = tree.kind != LEAF
     choose_leaves(tree, tree.costs() + alpha, is_split)
+    return keep_splits(tree, is_split)
+
+
+def held_out_errors(
+    tree: Tree,
+    predict_at: Callable[[NDArray[Any], Ints], Floats],
+    X: NDArray[Any],
+    y: Floats,
+    weights: Floats,
+) -> Floats:
+    """Each node's squared error, if it were a leaf, on the rows that pass through it."""
+    errors, parents = np.zeros(tree.node_count), tree.parents()
+    (rows,) = np.nonzero(weights)
+    nodes = tree.apply(X)[rows]
+    while len(rows):  # from each row's leaf up to the root
+        np.add.at(errors, nodes, weights[rows] * (y[rows] - predict_at(X[rows], nodes)) ** 2)
+        rows, nodes = rows[nodes > 0], parents[nodes[nodes > 0]]
+    return errors
+
+
+def reduce_error(tree: Tree, errors: Floats, greedy: bool) -> Tree:
+    """Keep a split if it beats a leaf: by itself if greedy, or else with its best subtree."""
+    is_split = tree.kind != LEAF
+    if greedy:
+        of_children = np.bincount(tree.parents()[1:], errors[1:], minlength=len(errors))
+        is_split &= of_children < errors * (1 - TIE)
+    else:
+        choose_leaves(tree, errors.copy(), is_split)
     return keep_splits(tree, is_split)
 
 
