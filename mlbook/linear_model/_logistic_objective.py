@@ -17,11 +17,11 @@ from mlbook.optimize._quasi_newton import MOST_PARAMETERS
 def binary_loss(f: Floats, z: Ints) -> tuple[Floats, Floats]:
     """Each row's log loss, and its slope π − z, from one exponential that cannot overflow."""
     y = 2.0 * z - 1
-    margin = y * f[0]
+    margin = y * f
     small = np.exp(-np.abs(margin))
     loss = np.log1p(small) - np.minimum(margin, 0)
     wrong = np.maximum(small, margin < 0) / (1 + small)  # the other class's probability
-    return loss, (-y * wrong)[None]
+    return loss, -y * wrong
 
 
 def softmax_loss(f: Floats, labels: Ints) -> tuple[Floats, Floats]:
@@ -114,7 +114,7 @@ class LogisticObjective:
             slopes *= shares
             X.add_rows(slopes, totals[:-1])
             totals[-1] += slopes.sum(axis=1)
-            return float(loss @ shares)
+            return float(np.vdot(loss, shares))
 
         if rows is None:
             value, totals = self.design.sweep(add, self.n_scores)
