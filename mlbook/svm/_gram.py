@@ -79,7 +79,7 @@ class Gram:
         self.last_used[rows[recurring | ~is_new]] = self.clock
         wanted = rows[is_new & recurring]
         ages = np.where(self.row_in >= 0, self.last_used[self.row_in], -1)
-        slots = np.sort(ages * N + np.arange(len(ages)))[: len(wanted)] % N  # a fast argsort
+        slots = np.argsort(ages, kind="stable")[: len(wanted)]
         slots = slots[ages[slots] < self.clock]
         evicted, wanted = self.row_in[slots], wanted[: len(slots)]
         self.slot_of[evicted[evicted >= 0]] = -1

@@ -1,5 +1,6 @@
 """The kernels (chapter 10). Calling one on two tables gives the matrix of κ(a, b)."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from mlbook.svm._smo import EPSILON
 
 # The most that rounding may change a value of the Gaussian kernel.
 GAUSSIAN_ERROR = 1e-10
+LN_2 = math.log(2)
+TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 
 
 class Kernel(ABC):
@@ -123,7 +126,7 @@ class GaussianKernel(Kernel):
     gamma: float = 1.0
 
     def __post_init__(self) -> None:
-        check_real("gamma", self.gamma, 0)
+        check_real("gamma", self.gamma, 0, 1e300)
 
     def origin(self, X: Floats) -> Floats:
         # The point of X's box that is nearest to 0. Subtracting it makes no entry larger, so it
@@ -143,7 +146,24 @@ class GaussianKernel(Kernel):
         swapped[:, -2:] = swapped[:, :-3:-1]
         exponents = swapped @ B.T  # 2γ (a·b − ‖a‖²/2 − ‖b‖²/2) = −γ ‖a − b‖²
         mend_exponents(exponents, A, B, float(self.gamma))
-        return np.exp(exponents, out=exponents)
+        exponentiate(exponents.reshape(-1))
+        return exponents
+
+
+@rough_kernel
+def exponentiate(values: Floats) -> None:
+    """Replace each x ≤ 700 by eˣ, to 13 digits, or by 0 if x < −700.
+
+    This loop runs on vector instructions, and on most processors NumPy's 64-bit one does not.
+    """
+    for k in range(len(values)):
+        x = max(values[k], -700.0)
+        n = np.floor(x * (1 / LN_2) + 0.5)  # eˣ = 2ⁿ eʳ, with r small enough for a short series
+        r, series = x - n * LN_2, 0.0
+        for coefficient in TAYLOR:
+            series = series * r + coefficient
+        power = np.int64((np.int64(np.int32(n)) + 1023) << 52).view(np.float64)  # 2ⁿ, by its bits
+        values[k] = series * power if values[k] >= -700 else 0.0
 
 
 @rough_kernel

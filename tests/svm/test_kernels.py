@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 
 from mlbook.svm import GaussianKernel, LinearKernel, PolynomialKernel, SigmoidKernel
 from mlbook.svm._gram import Gram
+from mlbook.svm._kernels import exponentiate
 from tests.svm.reference import GRAMS
 
 A, B = np.random.default_rng(0).normal(size=(2, 40, 30))
@@ -24,6 +25,15 @@ def test_a_kernel_is_its_formula(name):
 @pytest.mark.parametrize("degree", range(9))
 def test_every_degree(degree):
     assert_allclose(PolynomialKernel(degree, 2, -1)(A, B), (2 * A @ B.T - 1) ** degree, rtol=1e-9)
+
+
+def test_the_exponential_is_numpys():
+    x = np.concatenate([np.linspace(-700, 700, 100_001), -np.logspace(-300, 0, 301)])
+    found, ends = x.copy(), np.array([0, -700.1, -1e300, -np.inf])
+    exponentiate(found)
+    exponentiate(ends)
+    assert_allclose(found, np.exp(x), rtol=1e-13)
+    assert ends.tolist() == [1, 0, 0, 0]
 
 
 @pytest.mark.parametrize("far", [1e2, 1e3, 1e5, 1.7e9, -1e15, 3.4e38])
