@@ -81,7 +81,7 @@ def fit_line(
         noise = min(factor.error / parent.error * n / spare, 1) if spare > 0 else 1
         priors = np.zeros((len(used), p + 2))
         priors[range(len(used)), 1 + used] = parent.scales[used] / scales[used]
-        factor.add_all(priors, np.full(len(used), shrinkage * noise / n))
+        factor.add_all(priors, np.full(len(used), shrinkage * len(used) * noise / n))
     slopes[used] += factor.slopes()[used] / scales[used]
     slopes[used] *= abs(slopes * scales)[used] > ROUNDING * size
     rows[:, -1] = deviations - Z @ (slopes * scales)

@@ -37,7 +37,7 @@ class ModelTreeRegressor(BaseTreeRegressor):
         (p + 2) ln n, where p terms vary in it. 1 is the Bayesian information criterion. With 0,
         the tree grows until another limit stops it.
     shrinkage : float, default=1.0
-        Pulls a node's slopes towards its parent's, as hard as this many of the parent's rows
+        Pulls a node's slopes towards its parent's, as hard as `shrinkage` × p of the parent's rows
         would, times the ratio of their noise variances. With 0, a line is plain least squares.
     ccp_alpha : float, default=0.0
         As in `DecisionTreeRegressor`. See also `prune` and `prune_on`.

@@ -77,10 +77,10 @@ def test_without_shrinkage_each_leaf_holds_least_squares():
 
 def test_shrinkage_is_ridge_towards_the_parent():
     X, y = bent(60, noise=9)
-    model = ModelTreeRegressor(max_depth=1, shrinkage=3).fit(X, y)
+    model = ModelTreeRegressor(max_depth=1, shrinkage=2).fit(X, y)
     rows, left_over = model.apply(X) == 1, y - LinearRegression().fit(X, y).predict(X)
     noise = line_error(X[rows], y[rows], np.ones(rows.sum())) / (rows.sum() - 4)
-    ridge = Ridge(3 * noise / left_over.var()).fit(X[rows] / X.std(axis=0), left_over[rows])
+    ridge = Ridge(2 * 3 * noise / left_over.var()).fit(X[rows] / X.std(axis=0), left_over[rows])
     assert_allclose(model.slopes_[1], model.slopes_[0] + ridge.coef_ / X.std(axis=0))
 
 
