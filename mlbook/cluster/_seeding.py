@@ -13,7 +13,7 @@ from mlbook.cluster._tiles import Labels
 def kmeans_plus_plus(
     rows: Rows, k: int, random: np.random.RandomState, n_trials: int | None = None
 ) -> Floats:
-    """Draw each centre with odds v D², and keep the best of `n_trials` such draws."""
+    """Draw each centre with odds v r², and keep the best of `n_trials` such draws."""
     seeds = Seeds(rows, k)
     seeds.add(rows.X[_pick(rows.weights, random.uniform())])
     for _ in range(k - 1):
@@ -31,7 +31,7 @@ def random_rows(rows: Rows, k: int, random: np.random.RandomState) -> Floats:
 
 
 class Seeds:
-    """The centres so far, and each row's squared distance D² from the nearest of them."""
+    """The centres so far, and each row's squared distance r² from the nearest of them."""
 
     def __init__(self, rows: Rows, k: int) -> None:
         self.rows, self._space = rows, np.empty((k, rows.X.shape[1]))

@@ -7,9 +7,10 @@ from mlbook.patterns._fpgrowth import fpgrowth
 from mlbook.patterns._itemsets import Itemsets
 from mlbook.patterns._levels import join, prune
 from mlbook.patterns._rules import Rule, association_rules, confident_rules
-from mlbook.patterns._steps import apriori_steps, fp_tree, fp_tree_steps, fpgrowth_steps
+from mlbook.patterns._steps import FPTree, apriori_steps, fp_tree, fp_tree_steps, fpgrowth_steps
 
 __all__ = [
+    "FPTree",
     "Itemsets",
     "Rule",
     "apriori",

@@ -103,7 +103,9 @@ def _read_lists(transactions: Any) -> tuple[list[Hashable], csc_array]:
         if type(basket) not in accepted:
             _check_basket(basket, len(starts) - 1)
             accepted.add(type(basket))
-        pending += basket.tolist() if type(basket) is np.ndarray else basket
+        # tolist is quicker than reading an array item by item, but turns dates into integers.
+        is_plain_array = type(basket) is np.ndarray and basket.dtype.kind not in "mM"
+        pending.extend(basket.tolist() if is_plain_array else basket)
         starts.append(n_coded + len(pending))
         if len(pending) > BLOCK_ITEMS:
             n_coded = starts[-1]

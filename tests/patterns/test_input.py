@@ -39,6 +39,10 @@ FORMS = {
     "repeats": lambda b: [basket * 2 for basket in b],
     "arrays": lambda b: list(map(np.array, b)),
     "series": pd.Series,
+    "a series each": lambda b: map(pd.Series, b),
+    "an index each": lambda b: map(pd.Index, b),
+    "unique in groups": lambda b: pd.Series(b).explode().astype("string").groupby(level=0).unique(),
+    "categories": lambda b: map(pd.Categorical, b),
     "reused list": reused_list,
     "iterators": grouped,
     "padded with NaN": lambda b: pd.read_csv(ragged_file(b), header=None).to_numpy(),
@@ -74,6 +78,11 @@ def test_a_sparse_matrix_has_column_numbers_for_items(miner, nine):
 def test_items_of_any_hashable_type(miner):
     basket = [0, "0", (0, "a"), (0, 1), frozenset("ab"), b"x", 2.5, datetime.date.min, object()]
     assert miner([basket, basket[:5]], 0.5) == frequent([basket, basket[:5]], 1)
+
+
+def test_an_array_of_dates_holds_dates(miner):
+    days = np.array(["2024-01-01", "2024-01-02"], "datetime64[ns]")
+    assert miner([days, days[:1]], 1.0) == {frozenset(days[:1]): 2}
 
 
 TABLE = pd.DataFrame({"tea": [1, 0, 1], "jam": [1, 1, 0]})
