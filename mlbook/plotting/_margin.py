@@ -38,16 +38,16 @@ def plot_margin(
     grid = np.stack(np.meshgrid(across, up), axis=-1)
     scores = np.reshape(score(grid.reshape(-1, 2)), grid.shape[:2])
     ax.contourf(across, up, scores, [-1, 1], colors="#EEEEEE")
-    lines = {"colors": "black", "linestyles": ["--", "-", "--"], "linewidths": [0.8, 1.6, 0.8]}
-    ax.contour(across, up, scores, [-1, 0, 1], zorder=1, **lines)
+    lines: dict[str, Any] = {"linestyles": ["--", "-", "--"], "linewidths": [0.8, 1.6, 0.8]}
+    ax.contour(across, up, scores, [-1, 0, 1], colors="black", zorder=1, **lines)
     ax.set(xlabel="$x_1$", ylabel="$x_2$", aspect="equal")
     if alpha is None:
         return scatter_classes(X, y, ax, legend=False)
     case = (np.asarray(alpha) > 0).astype(int) + (np.asarray(alpha) >= C)
     colours, codes = np.array(list(CASES.values()))[case], as_labels(y, len(points))[1]
     for code in np.unique(codes):
-        rows = codes == code
-        ax.scatter(*points[rows].T, 48, colours[rows], marker=MARKERS[code], edgecolors="white")
+        (x1, x2), fills = points[codes == code].T, colours[codes == code]
+        ax.scatter(x1, x2, s=48, c=fills, marker=MARKERS[code], edgecolors="white")
     keys = [Line2D([], [], color=colour, linewidth=7) for colour in CASES.values()]
     ax.legend(keys, CASES, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
     return ax

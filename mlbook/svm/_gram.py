@@ -70,7 +70,7 @@ class Gram:
         # Fresh memory is slow to get, so the cache grows only when computing rows again has cost
         # about as much as the larger cache would.
         N, d = self.points.shape
-        self.n_repeats += np.count_nonzero((self.slot_of[rows] < 0) & (self.last_used[rows] >= 0))
+        self.n_repeats += int(np.sum((self.slot_of[rows] < 0) & (self.last_used[rows] >= 0)))
         larger = int(min(max(GROWTH * len(self.cache), FIRST_SLOTS), self.cache_bytes / 8 / N, N))
         if larger > len(self.cache) and self.n_repeats * (d + 30) >= 60 * larger:
             self._reserve(larger)

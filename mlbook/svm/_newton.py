@@ -24,7 +24,7 @@ def settle_free_variables(dual: Dual) -> int:
 def newton_direction(dual: Dual, free: Ints) -> Floats | None:
     """The way to the peak of W, with the other variables fixed. None if W is not concave."""
     # One variable absorbs the others' changes, which keeps Σβ = 0. A short row rounds least.
-    first = dual.diagonal[free].argmin()
+    first = int(dual.diagonal[free].argmin())
     free[[0, first]] = free[[first, 0]]
     H = np.empty((len(free) - 1, len(free) - 1))
     # A trace of extra curvature turns a flat direction into a long step, which the box clips.
