@@ -152,7 +152,7 @@ def argmax(scores: Floats) -> int:
 
 
 def intercept(g: Floats, beta: Floats, low: Floats, high: Floats) -> float:
-    """b: the mean gradient of the free variables, or the middle of the interval that KKT allows."""
+    """b: the mean g of the free variables, or the middle of the interval that KKT allows."""
     # Rounding can leave a variable a hair's breadth from the bound where it belongs.
     hair = 16 * EPSILON * np.minimum(np.abs(beta).max(), high - low)
     can_rise, can_fall = high - beta > hair, beta - low > hair
