@@ -49,6 +49,11 @@ def run_all(
     A function that can take more than a second should be a generator: it is stopped at a yield.
     `blas=False` promises that it makes no matrix products, which saves limiting their threads.
     """
+    if n_threads == 1 or len(tasks) == 1:
+        for task in tasks:
+            for _ in function(task) or ():
+                pass
+        return
     remaining, stop = iter(tasks), threading.Event()
 
     def work() -> None:
@@ -61,8 +66,6 @@ def run_all(
             stop.set()
             raise
 
-    if n_threads == 1 or len(tasks) == 1:
-        return work()
     # The caller works too, so a busy pool can delay nothing.
     with one_blas_thread() if blas else nullcontext():
         helpers = [_helpers().submit(work) for _ in range(n_threads - 1)]

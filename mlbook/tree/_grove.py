@@ -1,26 +1,42 @@
 """Many trees in one set of arrays, so that one compiled loop adds up their predictions."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import kernel, unsigned
+from mlbook._compile import kernel
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
-from mlbook.tree._structure import LEAF, WALK_TOGETHER, Tree, row_major, walk_together
+from mlbook.tree._forks import Forks, add_leaves, forks_of
+from mlbook.tree._structure import LEAF, WALK_TOGETHER, Tree, row_major
 
 # Trees take turns on a block of rows. It should stay in the cache, unless the trees do not.
 CACHED_VALUES = 2**14
 
 
-class Grove(NamedTuple):
+class Grove:
     """Tree t has the nodes from ``roots[t]`` up to ``roots[t + 1]``. None may share out gaps."""
 
-    nodes: Tree
-    roots: Ints
+    def __init__(self, nodes: Tree, roots: Ints) -> None:
+        self.nodes, self.roots = nodes, roots
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"nodes": self.nodes, "roots": self.roots}  # the rest is made when it is needed
+
+    @cached_property
+    def _forks(self) -> Forks:
+        return forks_of(self.nodes)
+
+    @cached_property
+    def _depths(self) -> Ints:
+        """The mean depth of each tree's training rows, rounded up."""
+        counts, roots = self.nodes.n_node_samples, self.roots[:-1]
+        steps = np.add.reduceat(counts * (self.nodes.kind != LEAF), roots)
+        return np.ceil(steps / counts[roots]).astype(np.intp)
 
     @classmethod
     def of(cls, trees: Iterable[Tree], n_values: int) -> Self:
@@ -59,16 +75,16 @@ class Grove(NamedTuple):
 
         If `out` has more columns than a value fills, the trees take the columns in turn.
         """
-        values, roots = self.nodes.value if values is None else values, self.roots[:-1][trees]
+        values = self.nodes.value if values is None else values
+        forks, roots, depths = self._forks, self.roots[:-1][trees], self._depths[trees]
 
         def walk(block: slice) -> Iterator[None]:
             rows, step = row_major(X[block]), 1 + 2**24 // (block.stop - block.start)
             step *= out.shape[1] // values.shape[1]
-            stops, moving = np.empty(WALK_TOGETHER, np.intp), np.empty(WALK_TOGETHER, np.uint32)
+            scratch = np.empty((2, WALK_TOGETHER), np.uint32)
             for first in range(0, len(roots), step):
-                add_leaves(
-                    self.nodes, roots[first : first + step], values, rows, stops, moving, out[block]
-                )
+                some = slice(first, first + step)
+                add_leaves(forks, roots[some], depths[some], values, rows, *scratch, out[block])
                 yield
 
         n_threads = count_threads(n_jobs, work=len(X) * (X.shape[1] + 20 * len(roots)))
@@ -105,24 +121,3 @@ def inherit(tree: Tree, owners: NDArray[np.uint16]) -> None:
     for node in range(len(owners)):
         for b in range(tree.n_children[node]):
             owners[tree.first_child[node] + b] = owners[node]
-
-
-@kernel
-def add_leaves(
-    nodes: Tree,
-    roots: Ints,
-    values: Floats,
-    X: Floats,
-    stops: Ints,
-    moving: NDArray[np.uint32],
-    out: Floats,
-) -> None:
-    width = values.shape[1]
-    for t in range(len(roots)):
-        column = t * width % out.shape[1]
-        for first in range(0, len(X), len(moving)):
-            rows, totals = X[first : first + len(moving)], out[first:]
-            walk_together(nodes, roots[t], rows, stops, moving)
-            for c in range(width):
-                for i in range(len(rows)):
-                    totals[i, unsigned(column + c)] += values[unsigned(stops[i]), c]

@@ -103,7 +103,8 @@ class Tree(NamedTuple):
         stops = np.empty(len(X), np.intp)
 
         def walk(block: slice) -> None:
-            walk_down(self, row_major(X[block]), stops[block], np.empty(WALK_TOGETHER, np.uint32))
+            scratch = np.empty((2, WALK_TOGETHER), np.uint32)
+            walk_down(self, row_major(X[block]), stops[block], scratch)
 
         n_threads = count_threads(n_jobs, work=len(X) * (X.shape[1] + 40))
         run_all(
@@ -149,27 +150,28 @@ def next_node(tree: Tree, node: int, x: float) -> int:
 
 @inlined
 def walk_together(
-    tree: Tree, root: int, X: Floats, stops: Ints, moving: NDArray[np.uint32]
+    tree: Tree, X: Floats, stops: Ints, moving: NDArray[np.uint32], reached: NDArray[np.uint32]
 ) -> None:
     """Move many rows one step at a time, so that their waits for memory overlap."""
     n_moving = len(X)
     for m in range(n_moving):
-        moving[m], stops[m] = m, root
+        moving[m], stops[m] = m, 0
     while n_moving > 0:
-        n_still_moving = 0
         for m in range(n_moving):
-            i = moving[m]
-            node = stops[i]
-            stops[i] = child = next_node(tree, node, X[i, tree.feature[unsigned(node)]])
-            moving[unsigned(n_still_moving)] = i
-            n_still_moving += int((child != node) & (tree.kind[unsigned(child)] != LEAF))
-        n_moving = n_still_moving
+            node = stops[moving[m]]
+            reached[m] = next_node(tree, node, X[moving[m], tree.feature[unsigned(node)]])
+        n_moving, n_before = 0, n_moving
+        for m in range(n_before):  # a loop of its own, or each row would wait for the last
+            i, child = moving[m], reached[m]
+            goes_on = (child != stops[i]) & (tree.kind[child] != LEAF)
+            stops[i], moving[unsigned(n_moving)] = child, i
+            n_moving += int(goes_on)
 
 
 @kernel
-def walk_down(tree: Tree, X: Floats, stops: Ints, moving: NDArray[np.uint32]) -> None:
-    for first in range(0, len(X), len(moving)):
-        walk_together(tree, 0, X[first : first + len(moving)], stops[first:], moving)
+def walk_down(tree: Tree, X: Floats, stops: Ints, scratch: NDArray[np.uint32]) -> None:
+    for first in range(0, len(X), WALK_TOGETHER):
+        walk_together(tree, X[first : first + WALK_TOGETHER], stops[first:], scratch[0], scratch[1])
 
 
 @kernel
