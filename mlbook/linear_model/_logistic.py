@@ -1,12 +1,13 @@
 """Logistic regression (chapters 5 and 6)."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
-from scipy.special import expit, log_expit, log_softmax
+from scipy.special import log_expit, log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -176,23 +177,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of ``classes_[1]``; or, with more classes, a score for each."""
-        check_is_fitted(self)
-        matrix, w = self._read(X, reset=False), self.coef_.T
-        scores = np.empty((matrix.shape[0], w.shape[1]))
-
-        def multiply(rows: slice) -> None:
-            with np.errstate(all="ignore"):
-                np.add(matrix[rows] @ w, self.intercept_, out=scores[rows])
-
-        if issparse(matrix):
-            scores = matrix @ w + self.intercept_
-        else:
-            n_threads = count_threads(self.n_jobs, matrix.size)
-            run_all(multiply, blocks(len(scores), 64 + 2**18 // len(w), n_threads), n_threads)
-        # A gap or an infinity in X shows in its row's scores, so X is read only once.
-        if not (math.isfinite(scores.min()) and math.isfinite(scores.max())):
-            refuse_values(X if hasattr(X, "columns") else matrix)
-        return scores[:, 0] if w.shape[1] == 1 else scores
+        scores = self._from_scores(X, None)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class. A tie goes to the first in `classes_`."""
@@ -201,13 +187,31 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """P(c | x), with a column for each of `classes_`."""
-        scores = self.decision_function(X)
-        return losses.softmax(scores) if scores.ndim == 2 else expit(np.outer(scores, [-1, 1]))
+        return self._from_scores(X, _probabilities)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """ln P(c | x). It stays finite where the probability rounds to 0."""
-        scores = self.decision_function(X)
-        return log_softmax(scores, 1) if scores.ndim == 2 else log_expit(np.outer(scores, [-1, 1]))
+        return self._from_scores(X, _log_probabilities)
+
+    def _from_scores(self, X: Any, link: Callable[[Floats], Floats] | None) -> Floats:
+        """The rows' scores, or their `link`, worked out a block at a time while it is in cache."""
+        check_is_fitted(self)
+        matrix, w = self._read(X, reset=False), self.coef_.T
+        out = np.empty((matrix.shape[0], len(self.classes_) if link else w.shape[1]))
+        products = matrix @ w if issparse(matrix) else None  # slicing would copy its rows
+
+        def fill(rows: slice) -> None:
+            with np.errstate(all="ignore"):
+                scores = matrix[rows] @ w if products is None else products[rows]
+                scores += self.intercept_
+                # A gap or an infinity in X shows in its row's scores, so X is read only once.
+                if not np.isfinite(scores).all():
+                    refuse_values(X if hasattr(X, "columns") else matrix)
+                out[rows] = link(scores) if link else scores
+
+        n_threads = count_threads(self.n_jobs, matrix.size + 10 * out.size)
+        run_all(fill, blocks(len(out), 64 + 2**18 // len(w), n_threads), n_threads)
+        return out
 
     def _check_parameters(self) -> None:
         check_option("penalty", self.penalty, ["l2", None])
@@ -280,3 +284,16 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _probabilities(scores: Floats) -> Floats:
+    """The sigmoid is written out because NumPy's exp is several times faster than `expit`."""
+    if scores.shape[1] > 1:
+        return losses.softmax(scores)
+    return 1 / (1 + np.exp(np.hstack([scores, -scores])))
+
+
+def _log_probabilities(scores: Floats) -> Floats:
+    if scores.shape[1] > 1:
+        return log_softmax(scores, axis=1)
+    return log_expit(np.hstack([-scores, scores]))

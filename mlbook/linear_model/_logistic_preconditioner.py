@@ -80,7 +80,9 @@ class Preconditioner:
         def is_affordable(joint: bool, q: int, m: int) -> bool:
             n_matrices, n = (1, q * K) if joint else (K, q)
             fits_in_memory = n_matrices * n * n <= max(self.design.X.size / 4, 2**20)
-            return fits_in_memory and self._cost(n, m) <= min(budget / n_matrices, LONGEST_BUILD)
+            # Widening a sparse head soon stops saving steps, so one matrix gets a third at most.
+            share = budget / max(n_matrices, 3 if self.design.is_sparse and q < width else 1)
+            return fits_in_memory and self._cost(n, m) <= min(share, LONGEST_BUILD)
 
         joint, q = K > 1 and is_affordable(True, width, fewest_rows(width)), width
         while q > SMALL_HEAD and not is_affordable(joint, q, fewest_rows(q)):
@@ -136,7 +138,7 @@ class Preconditioner:
 
 
 def sample_rows(importance: Floats, m: int) -> tuple[Ints, Floats]:
-    """About m rows, with chances in proportion to their importance, and how many each stands for."""
+    """About m rows, drawn in proportion to their importance, and how many each stands for."""
     if m >= len(importance):
         return np.arange(len(importance)), np.ones(len(importance))
     # No chance can pass 1. So cap the importances, until a few huge ones stop hiding the rest.

@@ -278,6 +278,7 @@ def read_only(X):
         np.int16,
         lambda X: np.repeat(X, 2, axis=1)[:, ::2],
         lambda X: pd.DataFrame(X, columns=list("abcd")).astype({"a": "Int64", "b": str}),
+        lambda X: pd.DataFrame(X).astype({0: np.int8, 1: np.float32}),
         sparse.csc_matrix,
         lambda X: sparse.coo_array(X.astype(np.int8)),
     ],
@@ -345,6 +346,26 @@ def test_a_warm_start(K):
     assert model.set_params(tol=1e-6).fit(X + 50, y).n_iter_.tolist() == [0]
     assert_same_model(model.fit(X[:, :2], y), theirs(X[:, :2], y), 1e-5)
     assert_allclose(model.fit(X[:, :2] * 1e6, y).coef_ * 1e6, theirs(X[:, :2], y).coef_, atol=0.05)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_tiny_probability_of_either_class_keeps_its_digits():
+    model, far = LogisticRegression().fit([[-1], [1]], [0, 1]), [[-1e9], [-100], [100], [1e9]]
+    signed = np.outer(model.decision_function(far), [-1, 1])
+    assert_allclose(model.predict_proba(far), expit(signed), rtol=1e-14)
+    assert_allclose(model.predict_log_proba(far), -np.logaddexp(0, -signed), rtol=1e-14)
+
+
+@layouts
+@class_counts
+def test_many_queries_and_a_gap_in_the_last(layout, K):
+    model, X = LogisticRegression(n_jobs=2).fit(*noisy(K=K)), noisy(150_000)[0]
+    scores = X @ model.coef_.T + model.intercept_
+    scores = np.c_[np.zeros(len(X)), scores][:, -K:]
+    assert_allclose(model.predict_proba(layout(X)), softmax(scores, axis=1))
+    X[-1, 2] = np.nan
+    with pytest.raises(ValueError, match="in column 2, at row 149999"):
+        model.predict_proba(layout(X))
 
 
 def test_extreme_scores_give_finite_logarithms():
