@@ -1,16 +1,18 @@
-"""The contests and workloads of the linear regressions."""
+"""The contests and workloads of the linear regressions and the model tree."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn import linear_model as theirs
+from sklearn.datasets import make_friedman1
 
 from benchmarks.data import Data, Input, bundled
 from benchmarks.measure import Contest
 from benchmarks.measure import Workload as W
 from mlbook import linear_model as ours
 from mlbook.datasets import load as load_book_data
+from mlbook.tree import ModelTreeRegressor
 
 
 def linear(n: int, d: int, queries: int = 100, collinear: bool = False) -> Input:
@@ -26,6 +28,16 @@ def linear(n: int, d: int, queries: int = 100, collinear: bool = False) -> Input
 
     notes = [f"{n:,} × {d:,}", collinear and "collinear", queries > 100 and f"{queries:,} queries"]
     return Input(", ".join(note for note in notes if note), load)
+
+
+def curved(n: int, d: int) -> Input:
+    """Friedman's first function, which bends in three of its columns."""
+
+    def load() -> Data:
+        X, y = make_friedman1(n + 100, d, noise=1, random_state=0)
+        return Data(X[:n], y[:n], X[n:], y[n:])
+
+    return Input(f"{n:,} × {d:,}, curved", load)
 
 
 def wages() -> Input:
@@ -111,6 +123,39 @@ def local(data: Data, bandwidth: float = 1.0) -> Contest:
     )
 
 
+def _textbook_model_tree(A: Any, queries: Any, depth: int, fewest: int) -> Any:
+    """Predictions, by running sums of the Gram matrix of A = [1, X, y], solved at every cut."""
+    if depth == 0 or len(A) < 2 * fewest:
+        line = np.linalg.lstsq(A[:, :-1], A[:, -1])[0]
+        return line[0] + queries @ line[1:]
+    best = []
+    for j in range(1, A.shape[1] - 1):
+        rows = A[A[:, j].argsort()]
+        sums = np.cumsum(rows[:, :, None] * rows[:, None], axis=0)
+        left = sums[fewest - 1 : len(A) - fewest]
+        errors = sum(np.linalg.cholesky(G)[:, -1, -1] ** 2 for G in (left, sums[-1] - left))
+        n = fewest + np.argmin(errors)
+        best.append((np.min(errors), j, rows[n - 1 : n + 1, j].mean()))
+    _, j, cut = min(best)
+    sides = (A[A[:, j] <= cut], A[A[:, j] > cut])
+    found = (_textbook_model_tree(side, queries, depth - 1, fewest) for side in sides)
+    return np.where(queries[:, j - 1] <= cut, *found)
+
+
+def model_tree(data: Data, depth: int = 3, fewest: int = 50) -> Contest:
+    """scikit-learn has no such model, so the peer is the same exact search in NumPy."""
+    model = ModelTreeRegressor(
+        max_depth=depth, min_samples_leaf=fewest, split_penalty=0, shrinkage=0
+    )
+    A = np.column_stack([np.ones(len(data.y)), data.X, data.y])
+    return Contest(
+        lambda: model.fit(data.X, data.y).predict(data.queries),
+        lambda: _textbook_model_tree(A, data.queries, depth, fewest),
+        np.allclose,
+        "NumPy, running sums",
+    )
+
+
 TRIAL = linear(600, 6)
 
 WORKLOADS = [
@@ -133,10 +178,13 @@ WORKLOADS = [
     W("linear predict", predict, linear(1_000, 50, 200_000)),
     W("linear predict", predict, linear(1_000, 50, 1), small=True),
     W("locally weighted predict", local, linear(10_000, 4, 500)),
+    W("model tree", model_tree, curved(20_000, 6)),
+    W("model tree", model_tree, curved(2_000, 20)),
 ]
 
 FIRST_CALLS = [
     ("linear_model", "LinearRegression", (150, 4), ""),
     ("linear_model", "Lasso", (150, 4), ""),
     ("linear_model", "LocallyWeightedRegression", (150, 4), ""),
+    ("tree", "ModelTreeRegressor", (150, 4), ""),
 ]

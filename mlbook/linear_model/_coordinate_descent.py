@@ -95,7 +95,7 @@ def descend(
             yield LassoStep(w, n_sweeps, objective, gap, converged)
             if converged or n_sweeps == max_sweeps:
                 return
-            columns.admit(abs(c) - penalty, max(FEWEST_ADMITTED, np.count_nonzero(w)))
+            columns.admit(abs(c) - penalty, max(FEWEST_ADMITTED, int(np.count_nonzero(w))))
             G, members = columns.gram, columns.members
             u, c, xy, norms = w[members], c[members], products[members], columns.norms[members]
         else:

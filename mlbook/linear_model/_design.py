@@ -40,6 +40,11 @@ def read_matrix(X: Any) -> NDArray[Any]:
     return array if is_plain and array.ndim == 2 and array.size else as_numbers(X, "X")
 
 
+def triangle_of(matrix: Floats) -> Floats:
+    """R of a QR factorisation."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 class Design:
     """The matrix [X, Y], less its weighted means, with each row times the root of its weight.
 
@@ -60,7 +65,7 @@ class Design:
         self.Y, self.has_one_target = targets.reshape(N, -1), targets.ndim == 1
         self.total_weight = float(weights.sum())
         self.roots = np.sqrt(weights / self.total_weight)
-        self.n_rows = N if sample_weight is None else np.count_nonzero(self.roots)
+        self.n_rows = N if sample_weight is None else int(np.count_nonzero(self.roots))
         self.fit_intercept, self.width = fit_intercept, 1 + self.d + self.Y.shape[1]
         self.n_threads = count_threads(n_jobs, work=4 * N * self.width)
         # Subtracting a typical value is exact for timestamps and constant columns. A mean is not.
@@ -93,10 +98,10 @@ class Design:
         """R of the matrix's QR factorisation. A block is stacked on R of the blocks before it."""
 
         def absorb(R: Floats, block: Floats) -> Floats:
-            return np.linalg.qr(np.vstack([R, block]), mode="r")
+            return triangle_of(np.vstack([R, block]))
 
         parts = self._fold(absorb, np.zeros((0, self.width)), shortest=4 * self.width)
-        R = parts[0] if len(parts) == 1 else np.linalg.qr(np.vstack(parts), mode="r")
+        R = parts[0] if len(parts) == 1 else triangle_of(np.vstack(parts))
         return R[1:, 1:] if self.fit_intercept else R[:, 1:]  # the first reflection centres
 
     def correlations(self, W: Floats) -> Floats:

@@ -18,7 +18,7 @@ def jump(G: Floats, w: Floats, products: Floats, penalty: float) -> None:
     downhill = products[used] - H @ u - penalty * np.sign(u)
     H.flat[:: len(H) + 1] *= 1 + DAMPING
     try:
-        R = np.linalg.cholesky(H).T.copy()
+        R = np.array(np.linalg.cholesky(H).T, float, order="C")
     except np.linalg.LinAlgError:  # sweeps alone still converge
         return
     slide(R, downhill, used.copy(), w, np.empty(len(u)), 1 + MOST_WORK // (1 + R.size))

@@ -54,6 +54,9 @@ class Lasso(LinearRegressor):
     [2.0, 0.0]
     """
 
+    dual_gap_: Any
+    n_iter_: Any
+
     def __init__(
         self,
         alpha: float = 1.0,

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import cho_solve, qr, solve_triangular
 
 from mlbook._typing import Floats, Ints
-from mlbook.linear_model._design import Design
+from mlbook.linear_model._design import Design, triangle_of
 
 # Bounds on the condition number of the scaled Gram matrix. Below the first, the normal
 # equations lose at most one digit more than QR. Below the second, one correction wins all back.
@@ -40,7 +40,7 @@ def by_normal_equations(design: Design, penalty: float) -> Solution | None:
     n_corrections = _corrections_needed(G, design, scales, penalty)
     if n_corrections is None:
         return None
-    R, W = np.linalg.cholesky(G).T, np.zeros((d, len(gram) - d))
+    R, W = np.asarray(np.linalg.cholesky(G).T, float), np.zeros((d, len(gram) - d))
     W[used] = _solve(R, scales, gram[used, d:])
     for _ in range(n_corrections):
         W[used] += _solve(R, scales, (design.correlations(W) - penalty * W)[used])
@@ -73,7 +73,7 @@ def by_rows(matrix: Floats, design: Design, penalty: float) -> Solution | None:
     floor = max(abs(G).sum(axis=0).max() / REPAIRABLE, noise)
     if not _exceeds(G, floor, penalty / scales.max() ** 2):
         return None
-    R = np.linalg.cholesky(G).T
+    R = np.asarray(np.linalg.cholesky(G).T, float)
     A = _solve(R, scales, Y)
     W = X.T @ A
     W += X.T @ _solve(R, scales, Y - X @ W - penalty * A)
@@ -101,7 +101,7 @@ def by_qr(matrix: Floats, design: Design, penalty: float) -> Solution:
         T[abs(T) <= np.linalg.norm(inverse, axis=1, keepdims=True)] = 0  # within rounding of 0
     T *= noise[rank:] / noise[:rank, None]
     W[used] = _shortest_fit(basis * noise[:rank], T, C, penalty)
-    return Solution(W, rank, R * noise if len(R) == len(used) else _square(R * noise), "QR")
+    return Solution(W, rank, R * noise if len(R) == len(used) else triangle_of((R * noise).T), "QR")
 
 
 def _rank(R: Floats) -> int:
@@ -123,7 +123,7 @@ def _shortest_fit(R: Floats, T: Floats, C: Floats, penalty: float) -> Floats:
         shorten[tied] = solve_triangular(S, shorten[tied[columns]], trans="T")
     if penalty:
         stacked = np.block([[R, C], [np.sqrt(penalty) * shorten, np.zeros_like(C)]])
-        top = np.linalg.qr(stacked[_largest_first(stacked[:, :rank])], "r")
+        top = triangle_of(stacked[_largest_first(stacked[:, :rank])])
         R, C = top[:rank, :rank], top[:rank, rank:]
     U = solve_triangular(R, C)
     others = np.zeros((n_others, C.shape[1]))
@@ -135,10 +135,6 @@ def _shortest_fit(R: Floats, T: Floats, C: Floats, penalty: float) -> Floats:
 def _largest_first(rows: Floats) -> Ints:
     """In this order, QR keeps the digits of small rows."""
     return np.argsort(-abs(rows).max(axis=1, initial=0), kind="stable")
-
-
-def _square(R: Floats) -> Floats:
-    return np.linalg.qr(R.T, mode="r")
 
 
 def _scaled(gram: Floats, scales: Floats, penalty: float) -> Floats:

@@ -33,7 +33,7 @@ class LinearRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             predictions = matrix @ self.coef_.T
             predictions += self.intercept_
         if not np.isfinite(predictions).all():  # any gap in X spreads to here
-            as_numbers(matrix.data[:, None] if issparse(X) else X, "X")
+            as_numbers(np.asarray(matrix.data)[:, None] if issparse(X) else X, "X")
             raise ValueError("X has values so large that the predictions overflow.")
         return predictions
 

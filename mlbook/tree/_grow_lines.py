@@ -76,7 +76,7 @@ class LineGrower:
         table = table.compress([True, *(line.scales > 0), True], axis=1)
         split = self._best_split(rows, table, weights, line.error * weights.sum())
         # Schwarz's criterion, for one more line and a threshold.
-        needed = -math.expm1(-self.split_penalty * table.shape[1] * math.log(n) / n)
+        needed = -math.expm1(-self.split_penalty * table.shape[1] * math.log(n) / line.n_effective)
         if split and split.gain > max(needed, TIE) * line.error * weights.sum():
             heapq.heappush(self.queue, (-split.gain, node, depth, line, split))
 

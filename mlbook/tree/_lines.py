@@ -27,6 +27,7 @@ class Line(NamedTuple):
     scales: Floats  # the terms' standard deviations; 0 for a constant one
     error: float  # the weighted mean squared residual
     is_exact: bool
+    n_effective: float  # as many rows of equal weight would give as steady a mean
 
 
 class Factor:
@@ -55,7 +56,8 @@ class Factor:
 
     def slopes(self) -> Floats:
         """Those that make every square 0."""
-        return np.linalg.solve(self.R[1:, 1:-1] + np.eye(len(self.R) - 1), self.R[1:, -1])
+        triangle = self.R[1:, 1:-1] + np.eye(len(self.R) - 1)
+        return np.asarray(np.linalg.solve(triangle, self.R[1:, -1]), float)
 
 
 def fit_line(
@@ -64,7 +66,7 @@ def fit_line(
     """The line, and the rows [1, standardised terms, residual] from which a split is chosen."""
     n, p = terms.shape
     rows, shares = np.empty((n, p + 2)), weights / weights.sum()
-    centre, scales = np.empty(p), np.empty(p)
+    centre, scales, n_effective = np.empty(p), np.empty(p), 1 / (shares @ shares)
     standardise(terms, shares, centre, scales, np.empty(p), rows)
     Z, deviations = rows[:, 1:-1], y - y[shares.argmax()]
     offset = shares @ deviations
@@ -77,18 +79,19 @@ def fit_line(
     factor, (used,) = Factor(p + 2, 1.0), np.nonzero(scales)
     factor.add_all(rows, shares)
     if parent is not None and shrinkage:
-        spare = n - len(used) - 1
-        noise = min(factor.error / parent.error * n / spare, 1) if spare > 0 else 1
+        spare = n_effective - len(used) - 1
+        noise = min(factor.error / parent.error * n_effective / spare, 1) if spare > 0 else 1
         priors = np.zeros((len(used), p + 2))
         priors[range(len(used)), 1 + used] = parent.scales[used] / scales[used]
-        factor.add_all(priors, np.full(len(used), shrinkage * len(used) * noise / n))
+        factor.add_all(priors, np.full(len(used), shrinkage * len(used) * noise / n_effective))
     slopes[used] += factor.slopes()[used] / scales[used]
     slopes[used] *= abs(slopes * scales)[used] > ROUNDING * size
     rows[:, -1] = deviations - Z @ (slopes * scales)
     bias = shares @ rows[:, -1]  # the centre of timestamps is rounded
     rows[:, -1] -= bias
     mean, error = y[shares.argmax()] + (offset + bias), float(shares @ rows[:, -1] ** 2)
-    return Line(mean, centre, slopes, scales, error, error <= (10 * ROUNDING * size) ** 2), rows
+    is_exact = error <= (10 * ROUNDING * size) ** 2
+    return Line(mean, centre, slopes, scales, error, is_exact, n_effective), rows
 
 
 @subroutine

@@ -35,7 +35,8 @@ class ModelTreeRegressor(BaseTreeRegressor):
     split_penalty : float, default=1.0
         A node of n rows is split only if n ln(error before / error after) exceeds this many times
         (p + 2) ln n, where p terms vary in it. 1 is the Bayesian information criterion. With 0,
-        the tree grows until another limit stops it.
+        the tree grows until another limit stops it. With sample weights v, the first n is
+        (Σv)² / Σv², since a few heavy rows are little evidence.
     shrinkage : float, default=1.0
         Pulls a node's slopes towards its parent's, as hard as `shrinkage` × p of the parent's rows
         would, times the ratio of their noise variances. With 0, a line is plain least squares.

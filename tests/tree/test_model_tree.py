@@ -147,6 +147,12 @@ def test_a_noisy_plane_with_collinear_columns_is_not_split(seed):
     )
 
 
+def test_a_few_heavy_rows_are_not_taken_for_evidence():
+    X, y = bent(2000)
+    weights = np.exp(3 * np.random.default_rng(1).normal(size=2000))
+    assert ModelTreeRegressor().fit(X, y, weights).get_n_leaves() == 2
+
+
 def test_small_leaves_of_real_data_give_no_wild_predictions():
     X, y = datasets.load("concrete")
     for first in range(4):
@@ -181,9 +187,9 @@ def test_the_one_category_that_matters_is_found_among_many():
 
 def test_a_new_gap_follows_the_crowd():
     x = np.arange(50.0)[:, None]
-    for kink, mean in [(14.5, 17.5), (34.5, 17.5)]:
+    for kink in (14.5, 34.5):
         model = ModelTreeRegressor().fit(x, abs(x[:, 0] - kink))
-        assert model.predict([[np.nan]])[0] == pytest.approx(mean)
+        assert model.predict([[np.nan]])[0] == pytest.approx(17.5)  # the mean of the 35 rows
 
 
 def test_the_printed_line_predicts_timestamps_and_can_be_drawn():
