@@ -203,6 +203,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
     ) -> PrimalForm:
         self._check_parameters()
         is_new = not self.__sklearn_is_fitted__()
+        self.__dict__.pop("alpha_", None)
         X = check_matrix(self, X, reset=is_new)
         N, d = X.shape
         self.classes_, labels = as_batch_labels(y, N, classes, None if is_new else self.classes_)

@@ -76,7 +76,7 @@ class BaseMLP(MLPParameters, ABC):
         held_out = self._hold_out(objective) if self.early_stopping else None
         N = len(objective.Y)
         first_loss, _ = objective(theta, np.arange(0, N, 1 + N // 200))
-        patience, rule = Patience(self.n_iter_no_change, self.tol), self._new_rule()
+        patience, rule = self._patience(held_out), self._new_rule()
         scores, stalled = [], False
         for now in self._descend(objective, theta, rule, self.max_iter):
             scores.append(-self.loss_ if held_out is None else self._validate(held_out, now))
@@ -88,7 +88,8 @@ class BaseMLP(MLPParameters, ABC):
                 rule.eta, patience.waited = rule.eta / 5, 0
         loss = self.loss_
         if held_out is not None:
-            loss = self.loss_curve_[int(np.argmax(scores)) - len(scores)]
+            is_best = np.equal(scores, patience.best_score)
+            loss = np.array(self.loss_curve_[-len(scores) :])[is_best].min()
             self.validation_scores_, self.best_validation_score_ = scores, patience.best_score
         check_outcome(first_loss, loss, lambda: self._constant_loss(objective), stalled)
         if not stalled:
@@ -127,6 +128,9 @@ class BaseMLP(MLPParameters, ABC):
         objective.X, objective.Y, objective.weights = X[kept], Y[kept], weights[kept]
         return objective.scaling.apply(X[out]), Y[out], weights[out]
 
+    def _patience(self, held_out: tuple[Any, Array, Floats] | None) -> Patience:
+        return Patience(self.n_iter_no_change, self.tol)
+
     def _validate(self, held_out: tuple[Any, Array, Floats], theta: Array) -> float:
         X, Y, weights = held_out
         return self._score_outputs(outputs(self._network.layers(theta), X), Y, weights)
@@ -149,6 +153,8 @@ class BaseMLP(MLPParameters, ABC):
         is_unscaled = is_unchecked and warn_if_unscaled(X, self._scaling, "X", self._columns)
         Y = self._scale_targets(Y, weights, is_new, streaming, is_unchecked)
         theta = self._start([X.shape[1], *hidden_sizes, Y.shape[1]], issparse(X), is_new)
+        if is_new and not streaming:
+            self._settle_constants(self._network.layers(theta)[-1], Y)
         is_fast = self.precision == "auto" and self.solver != "lbfgs" and not is_unscaled
         if is_fast and len(Y) * len(theta) >= WORTH_FLOAT32:
             theta = theta.astype(np.float32)
@@ -203,6 +209,9 @@ class BaseMLP(MLPParameters, ABC):
     ) -> Array:
         return Y
 
+    def _settle_constants(self, last: Layer, Y: Array) -> None:
+        """Start any output whose target never varies at its answer."""
+
     @abstractmethod
     def _loss(self) -> Loss: ...
 
@@ -215,7 +224,7 @@ class BaseMLP(MLPParameters, ABC):
         """The rows to train on, and those to validate on."""
 
     @abstractmethod
-    def _score_outputs(self, outputs: Floats, Y: Array, weights: Floats) -> float: ...
+    def _score_outputs(self, scores: Floats, Y: Array, weights: Floats) -> float: ...
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coefs_")

@@ -17,6 +17,9 @@ from mlbook._validation import as_batch_labels, as_targets, check_two_classes
 from mlbook.neural_network._activations import Array, softmax
 from mlbook.neural_network._base import BaseMLP
 from mlbook.neural_network._objective import Objective, half_squared
+from mlbook.neural_network._outputs import outputs
+from mlbook.neural_network._passes import Layer
+from mlbook.neural_network._training import Patience, PatienceWithLoss
 
 
 class MLPClassifier(ClassifierMixin, BaseMLP):
@@ -57,7 +60,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         These two are for "sgd".
     early_stopping : bool, default False
         Watch the score on held-out rows in place of the training loss, and end with the weights
-        that scored best.
+        that scored best. A classifier also waits while those rows' loss is falling, and of equally
+        accurate epochs it keeps the one with the least.
     validation_fraction : float, default 0.1
     beta_1, beta_2, epsilon : float, default 0.9, 0.999, 1e-8
         For "adam".
@@ -147,8 +151,19 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
             raise ValueError("early_stopping needs more than one row of each class.")
         return np.sort(order[~is_out]), order[is_out]
 
-    def _score_outputs(self, outputs: Floats, Y: Array, weights: Floats) -> float:
-        return float(np.average(_winners(outputs) == _winners(Y), weights=weights))
+    def _patience(self, held_out: tuple[Any, Array, Floats] | None) -> Patience:
+        if held_out is None:
+            return super()._patience(None)
+        X, Y, weights = held_out
+
+        def loss(theta: Array) -> float:
+            scores = outputs(self._network.layers(theta), X)
+            return float(np.average(self._loss()._value(Y, scores).ravel(), weights=weights))
+
+        return PatienceWithLoss(self.n_iter_no_change, self.tol, loss)
+
+    def _score_outputs(self, scores: Floats, Y: Array, weights: Floats) -> float:
+        return float(np.average(_winners(scores) == _winners(Y), weights=weights))
 
 
 class MLPRegressor(RegressorMixin, BaseMLP):
@@ -194,6 +209,11 @@ class MLPRegressor(RegressorMixin, BaseMLP):
             warn_if_unscaled(Y, self._target_scaling, "y", None)
         return self._target_scaling.apply(Y)
 
+    def _settle_constants(self, last: Layer, Y: Array) -> None:
+        # It has no spread to scale by, so training would stop a few per cent away.
+        is_constant = np.ptp(Y, axis=0) == 0
+        last.W[is_constant], last.b[is_constant] = 0, Y[0, is_constant]
+
     def _loss(self) -> losses.Loss:
         return half_squared
 
@@ -207,8 +227,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         )
         return kept, out
 
-    def _score_outputs(self, outputs: Floats, Y: Array, weights: Floats) -> float:
-        return float(r2_score(Y, outputs, sample_weight=weights))
+    def _score_outputs(self, scores: Floats, Y: Array, weights: Floats) -> float:
+        return float(r2_score(Y, scores, sample_weight=weights))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -31,6 +31,27 @@ class Patience:
         return self.waited > self.limit
 
 
+class PatienceWithLoss(Patience):
+    """Also waits while a loss is falling, and lets it settle ties.
+
+    The accuracy of a few rows can stand still for many epochs while the network is learning.
+    """
+
+    def __init__(self, n_iter_no_change: float, tol: float, loss: Callable[[Array], float]) -> None:
+        super().__init__(n_iter_no_change, tol)
+        self.loss, self.least_loss, self.kept_loss = loss, math.inf, math.inf
+
+    def has_run_out(self, score: float, theta: Array) -> bool:
+        loss = self.loss(theta)
+        if (score, -loss) > (self.best_score, -self.kept_loss):
+            self.best_theta, self.kept_loss = theta.copy(), loss
+        super().has_run_out(score, theta)
+        if loss <= self.least_loss - self.tol:
+            self.waited = 0
+        self.least_loss = min(self.least_loss, loss)
+        return self.waited > self.limit
+
+
 def lbfgs_steps(objective: Objective, start: Floats, tol: float, max_iter: int) -> Iterator[Any]:
     """L-BFGS until it stops gaining. On a kink of ReLU the gradient never gets small."""
     before = math.inf

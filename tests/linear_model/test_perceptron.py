@@ -91,6 +91,11 @@ def test_both_forms_agree_on_every_kind_of_input(labels, unit, dual, convert):
     assert np.array_equal(scipy.sparse.csr_array(given).toarray(), plain)
 
 
+def test_a_primal_fit_leaves_no_alphas_from_a_dual_one():
+    model = Perceptron(dual=True).fit([[0], [1]], [0, 1])
+    assert not hasattr(model.set_params(dual=False).fit([[1], [0]], [0, 1]), "alpha_")
+
+
 def test_blocks_of_rows_change_nothing():
     wide = np.random.default_rng(1).normal(size=(300, 2000))
     a, b = (M(shuffle=False).fit(wide, LABELS["three"]) for M in (Perceptron, theirs.Perceptron))

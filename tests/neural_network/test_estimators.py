@@ -7,13 +7,15 @@ import scipy.sparse
 from sklearn import datasets
 from sklearn import neural_network as theirs
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import r2_score
+from sklearn.metrics import accuracy_score, log_loss, r2_score
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from mlbook import losses
 from mlbook import neural_network as ours
 from mlbook.neural_network import MLPClassifier, MLPRegressor
+from mlbook.optimize import Adam, sgd
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -119,9 +121,41 @@ def after_drawing(model):
 def test_a_classifier_stopped_early_is_the_one_from_its_best_epoch():
     options = {"early_stopping": True, "learning_rate_init": 0.02}
     whole, y = make("softmax", max_iter=200, **options)
-    best = int(np.argmax(whole.fit(X, y).validation_scores_)) + 1
-    assert whole.n_iter_ == best + 11
-    assert_same_weights(whole, make("softmax", max_iter=best, **options)[0].fit(X, y), atol=0)
+    whole.fit(X, y)
+    # Replay the fit an epoch at a time, and judge each epoch with scikit-learn's metrics.
+    splitter, network = MLPClassifier(), ours.Network([4, 6, 5, 3], ours.relu)
+    splitter._rng, marks, models = after_drawing(whole), [], []
+    kept, out = splitter._split(np.eye(3)[y])
+    targets = np.eye(3)[y[kept]]
+    objective = ours.Objective(network, losses.cross_entropy, X[kept], targets, alpha=1e-4)
+    start, order = network.initial(0), {"batch_size": 50, "random_state": splitter._rng}
+    for step in sgd(objective, start, len(kept), Adam(0.02), n_epochs=whole.n_iter_, **order):
+        models.append(network.layers(step.theta.copy()))
+        p = ours.softmax(ours.forward(models[-1], X[out].T)[-1]).T
+        marks.append((accuracy_score(y[out], p.argmax(axis=1)), -log_loss(y[out], p)))
+
+    gains = np.array(marks[1:]) >= np.maximum.accumulate(marks)[:-1] + whole.tol
+    last_gain = np.flatnonzero(gains.any(axis=1))[-1] + 2
+    assert whole.n_iter_ == last_gain + 11
+    np.testing.assert_allclose(whole.validation_scores_, np.array(marks)[:, 0])
+    for W, layer in zip(whole.coefs_, models[marks.index(max(marks))], strict=True):
+        np.testing.assert_array_equal(W.T, layer.W)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_early_stopping_outlasts_a_flat_accuracy_on_few_rows(seed):
+    rows, y = datasets.load_wine(return_X_y=True)
+    model = MLPClassifier(early_stopping=True, random_state=seed).fit(rows[::2], y[::2])
+    assert model.score(rows[1::2], y[1::2]) > 0.9
+
+
+@pytest.mark.parametrize("solver", ["adam", "sgd", "lbfgs"])
+@pytest.mark.parametrize("value", [0, 0.5, 1e6])
+def test_a_constant_target_is_predicted_exactly(solver, value):
+    targets = np.column_stack([np.full(len(X), value), Y[:, 0]])
+    for y in targets, targets[:, :1]:
+        predictions = make("regression", solver=solver)[0].fit(X, y).predict(X + 1)
+        np.testing.assert_allclose(predictions.reshape(len(X), -1)[:, 0], value, rtol=1e-12)
 
 
 def test_validation_rows_are_stratified_and_leave_each_class_a_row():
