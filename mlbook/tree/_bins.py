@@ -15,7 +15,7 @@ MOST_BINS = 256  # with the one for gaps
 # The histograms of this many features fit in the fastest cache together.
 WIDEST_GROUP = 12
 # Percentiles come from a sample of about this many values, and of at least this many rows.
-SAMPLE_VALUES, SAMPLE_ROWS = 2**22, 2**15
+SAMPLE_VALUES, SAMPLE_ROWS = 2**21, 2**15
 # In place of a category's code: the bin of all the categories too rare for one of their own.
 RARE = -2.0
 

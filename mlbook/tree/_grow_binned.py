@@ -41,6 +41,7 @@ class BinnedGrower:
         self.rows = np.empty((2, N), np.uint32)  # each depth deals them from one to the other
         self.sums: list[Pairs] = []  # for each depth, of the batch that was searched last
         self.scores = np.empty((n_groups, STRIDE))
+        self.all_features = np.ones((1, len(bins.kind)), np.bool_)
         self.places, self.totals = np.zeros((0, 5), np.intp), np.zeros(0, np.complex128)
 
     def grow(self, pairs: Pairs, rows: Ints | None, plan: Plan, rng: Any) -> Tree:
@@ -90,7 +91,7 @@ class BinnedGrower:
         """Which features each node may use; one row if they are the same for all."""
         d = len(self.bins.kind)
         if plan.features is None and plan.max_features is None:
-            return np.ones((1, d), np.bool_)
+            return self.all_features
         features = np.arange(d) if plan.features is None else plan.features
         wanted = np.zeros((n_nodes, d), np.bool_)
         drawn = rng.random((n_nodes, len(features))).argsort(axis=1)[:, : plan.max_features]

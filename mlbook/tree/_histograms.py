@@ -68,8 +68,9 @@ def best_bin(sums: Pairs, limits: Limits, scores: Floats, result: Floats) -> Non
         joining, best = gaps if gap_branch == 0 else 0j, -1.0
         for b in range(len(sums) - 1):
             left = sums[b] + joining
-            scores[b] = score = split_score(left, total - left, limits)
-            best = score if score > best else best
+            scores[b] = split_score(left, total - left, limits)
+        for b in range(len(sums) - 1):  # apart, so that the loop above scores several bins at once
+            best = max(best, scores[b])
         if best > result[SCORE] + TIE * abs(best):
             b = 0
             while scores[b] < best * (1 - TIE):
@@ -121,11 +122,8 @@ def search_group(
         if len(places) > 1:
             sizes = places[m, STOP] - places[m, START], places[m + 1, STOP] - places[m + 1, START]
             small, large = (m, m + 1) if sizes[0] <= sizes[1] else (m + 1, m)
-        built, rest, parent = (
-            sums[small % len(sums)],
-            sums[large % len(sums)],
-            above[places[m, PARENT]],
-        )
+        built, rest = sums[small % len(sums)], sums[large % len(sums)]
+        parent = above[places[m, PARENT]]
         for j in range(first, last):
             for b in range(bins.gap_bin[j] + 1):
                 built[unsigned(j * STRIDE + b)] = 0
@@ -140,9 +138,11 @@ def search_group(
             for node in range(m, min(m + 2, len(places))):
                 result, running = results[j, node], sums[node % len(sums), start : start + n]
                 result[SCORE] = 0.0
-                if wanted[node % len(wanted), j] and bins.kind[j] == THRESHOLD:
+                if running[-1].imag < 2 * limits.min_weight or not wanted[node % len(wanted), j]:
+                    continue
+                if bins.kind[j] == THRESHOLD:
                     best_bin(running, limits, scores, result)
-                elif wanted[node % len(wanted), j] and bins.kind[j] == EQUALS:
+                elif bins.kind[j] == EQUALS:
                     best_category(running, limits, result)
 
 
