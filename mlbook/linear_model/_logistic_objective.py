@@ -170,7 +170,7 @@ class LogisticObjective:
     def _margin_range(self, theta: Floats) -> tuple[float, float]:
         """The least and greatest lead of a row's own class over another, in the rows that count."""
         w, b = self.design.fold(self._table(theta))
-        ranges = []
+        ranges: list[tuple[float, float]] = []
 
         def visit(rows: slice, _: Floats) -> None:
             f, labels = self.design.block(rows).times(w) + b, self.labels[rows]

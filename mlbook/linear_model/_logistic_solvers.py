@@ -117,7 +117,7 @@ class Solver:
             )
         if self.name == "lbfgs":
             # J is positive, so the first trial should not promise to lower it by more than J.
-            promise = here.gradient @ self.preconditioner(here.gradient)
+            promise = float(here.gradient @ self.preconditioner(here.gradient))
             shrink = here.value / max(promise, here.value, 1e-300)
             steps = optimize.lbfgs(
                 objective, here, precondition=lambda g: shrink * self.preconditioner(g), **ENDLESS

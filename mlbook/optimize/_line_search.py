@@ -21,9 +21,8 @@ def wolfe_search(
     while bracket.is_open():
         there = step_along(objective, here, direction, bracket.trial)
         promised = here.value + c1 * there.eta * slope + ROUNDING * abs(here.value)
-        if not (there.is_finite and there.value <= promised):
-            bracket.too_long(there)
-        elif there.gradient @ direction > -c2 * slope:
+        is_low_enough = there.is_finite and there.value <= promised
+        if not is_low_enough or there.gradient @ direction > -c2 * slope:
             bracket.too_long(there)
         elif there.gradient @ direction < c2 * slope:
             bracket.too_short(there)
