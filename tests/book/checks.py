@@ -64,6 +64,7 @@ def page_problems(browser, path, viewport):
         page.on("requestfailed", lambda request: problems.append(f"not loaded: {request.url}"))
         page.on("pageerror", lambda error: problems.append(f"script error: {error.message}"))
         page.goto(path.as_uri(), wait_until="networkidle")
+        page.wait_for_load_state("load")  # on a busy machine the network idles before parsing ends
         problems += page.evaluate((Path(__file__).parent / "inspect_page.js").read_text())
     # The theme declares this constant twice, to no effect.
     return [problem for problem in problems if "THEBE_JS_URL" not in problem]
