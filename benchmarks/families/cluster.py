@@ -16,10 +16,9 @@ def same_clusters(a: Any, b: Any) -> bool:
     return bool(abs(a.inertia_ / b.inertia_ - 1) < 0.005 and np.mean(a.labels_ == b.labels_) > 0.8)
 
 
-def fit(data: Data, k: int = 8, peer: str = "lloyd", model: str = "KMeans") -> Contest:
+def fit(data: Data, k: int = 8, model: str = "KMeans", **options: Any) -> Contest:
     """Seeding included. One seed gives both sides the same starting centres."""
-    a = getattr(ours, model)(k, random_state=0)
-    b = getattr(theirs, model)(k, random_state=0, algorithm=peer)
+    a, b = (getattr(side, model)(k, random_state=0, **options) for side in (ours, theirs))
     return Contest(lambda: a.fit(data.X), lambda: b.fit(data.X), same_clusters)
 
 
@@ -37,11 +36,20 @@ WORKLOADS = [
     W("k-means fit", fit, gaussian(100_000, 20, classes=10), k=10),
     W("k-means fit", fit, gaussian(30_000, 50, classes=30), k=100),
     W("k-means fit", fit, gaussian(20_000, 500, classes=10), k=20),
-    W("k-means fit", fit, gaussian(100_000, 20, classes=10, form="float32"), k=30),
+    # In 32 bits scikit-learn's k-means++ rounds its odds, and so draws other rows.
+    W(
+        "k-means fit",
+        fit,
+        gaussian(100_000, 20, classes=10, form="float32"),
+        k=10,
+        init="random",
+        n_init=1,
+    ),
     W("k-means fit", fit, photo(), k=32),
     W("k-means fit", fit, bundled("digits"), k=10, small=True),
     W("k-means fit", fit, bundled("iris"), k=3, small=True),
-    W("k-means fit", fit, gaussian(100_000, 20, classes=10), k=10, model="BisectingKMeans"),
+    # Only with no tolerance do the two stop each split at the same place.
+    W("k-means fit", fit, gaussian(100_000, 20, classes=10), k=10, model="BisectingKMeans", tol=0),
     W("k-means predict", predict, gaussian(5000, 3, 10**6, classes=10), k=32),
     W("k-means predict", predict, gaussian(5000, 100, 10**5, classes=10), k=50),
     W("k-means predict", predict, gaussian(5000, 100, 10**5, classes=10), k=50, method="transform"),

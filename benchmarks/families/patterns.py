@@ -126,14 +126,15 @@ def rules(data: Data, support: float = 0.05, confidence: float = 0.6) -> Contest
 
 
 TRIAL = survey(150)._replace(load=lambda: Data([b[:6] for b in survey(150).load().X], None, None))
-LISTS = [(shop(40_000), 0.002), (survey(10_000), 0.2), (films(), 0.05), (review_words(), 0.005)]
-TABLES = [(shop(40_000, as_table=True), 0.002), (survey(10_000, as_table=True), 0.2)]
+# The sizes are set by mlxtend, which needs about a second for each.
+LISTS = [(shop(20_000), 0.003), (survey(5000), 0.3), (films(), 0.07), (review_words(), 0.02)]
+TABLES = [(shop(20_000, as_table=True), 0.003), (survey(5000, as_table=True), 0.3)]
 NAMES = {"apriori": "Apriori", "fpgrowth": "FP-growth"}
 
 WORKLOADS = [
     *(W(NAMES[m], mine, data, miner=m, support=s) for m in NAMES for data, s in LISTS + TABLES),
     *(W(NAMES[m], mine, shop(150, 30), True, miner=m, support=0.1) for m in NAMES),
-    W("association rules", rules, films(), support=0.05, confidence=0.6),
+    W("association rules", rules, films(), support=0.06, confidence=0.6),
 ]
 if find_spec("fim"):
     WORKLOADS += [

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from mlbook._compile import kernel
+from mlbook._compile import rough_kernel, unsigned
 from mlbook._typing import Floats, Ints
 from mlbook.cluster._pairs import tighten
 from mlbook.cluster._rows import Rows
 from mlbook.cluster._tiles import Labels, least_two, nearest_two, new_tile, padded
 from mlbook.neighbors._brute import TILE_POINTS, ProductScreen
 
-# A matrix product repays its preparation from about this many columns, and this much work a row.
+# A matrix product repays its preparation from about this many columns, and this much work.
 SCREEN_COLUMNS = 16
-SCREEN_WORK = 600
+SCREEN_ROW_WORK = 600
+SCREEN_WORK = 1_000_000
 UNDERFLOW = 1e-150  # a shorter distance may vanish when squared
 
 
@@ -36,6 +37,7 @@ class Assignment:
         """The label of each row's nearest centre. The next call overwrites the array."""
         wide, n_measured = padded(centres), []
         motion = self._motion(centres, wide)
+        may_screen = centres.shape[1] >= SCREEN_COLUMNS and centres.size >= SCREEN_ROW_WORK
 
         def assign(part: slice) -> None:
             X, state = self.rows.X[part], (self.labels[part], self.upper[part], self.lower[part])
@@ -47,11 +49,11 @@ class Assignment:
                 n_measured.append(len(doubtful))
                 doubtful = doubtful[: tighten(X, doubtful, centres, *state, self.margin)]
             n_measured.append(len(doubtful) * len(centres))
-            if len(doubtful) > 32 and X.shape[1] >= SCREEN_COLUMNS and centres.size >= SCREEN_WORK:
+            if may_screen and len(doubtful) > 32 + SCREEN_WORK // centres.size:
                 doubtful = screen(X, doubtful, centres, *state, self.margin)
             nearest_two(X, doubtful, wide, *new_tile(wide), *state)
 
-        self.rows.in_parts(assign, len(centres))
+        self.rows.in_parts(assign, len(centres), blas=may_screen)
         self.n_distances = sum(n_measured)
         self._centres = centres if self.use_bounds else None
         return self.labels
@@ -70,7 +72,7 @@ class Assignment:
         return shifts, rival_shifts, gaps / self.margin - UNDERFLOW
 
 
-@kernel
+@rough_kernel
 def loosen(
     labels: Labels,
     upper: Floats,
@@ -84,11 +86,12 @@ def loosen(
     """Widen the bounds by the centres' shifts. List the rows now in doubt, and count them."""
     n_doubtful, shrink = 0, 1 / margin
     for i in range(len(labels)):
-        c = labels[i]
-        upper[i] = (upper[i] + shifts[c]) * margin
-        lower[i] = max(lower[i] * shrink - rival_shifts[c], gaps[c] - upper[i])
-        doubtful[n_doubtful] = i
-        n_doubtful += upper[i] >= lower[i] * shrink
+        c = unsigned(labels[i])
+        own = (upper[i] + shifts[c]) * margin
+        other = max(lower[i] * shrink - rival_shifts[c], gaps[c] - own)
+        upper[i], lower[i] = own, other
+        doubtful[unsigned(n_doubtful)] = i
+        n_doubtful += own >= other * shrink
     return n_doubtful
 
 

@@ -5,19 +5,23 @@ Their sums are reordered, so they give bounds, odds and totals, but never break 
 
 import math
 
-from mlbook._compile import inlined, rough_kernel
+from mlbook._compile import inlined, rough_kernel, unsigned
 from mlbook._typing import Floats, Ints
 from mlbook.cluster._tiles import Labels
 
 CHUNK = 1024  # rows whose terms are added together, however the work is shared between threads
+NARROW = 4
 
 
 @inlined
 def _squared_distance(X: Floats, i: int, centres: Floats, c: int) -> float:
-    total = 0.0
-    for j in range(X.shape[1]):
-        difference = X[i, j] - centres[c, j]
-        total += difference * difference
+    row, centre, total = unsigned(i), unsigned(c), 0.0
+    if X.shape[1] <= NARROW:  # a loop of fixed length is unrolled, and needs no setting up
+        for j in range(NARROW):
+            total += (X[row, j] - centres[centre, j]) ** 2 if j < X.shape[1] else 0.0
+    else:
+        for j in range(X.shape[1]):
+            total += (X[row, j] - centres[centre, j]) ** 2
     return total
 
 
@@ -40,9 +44,12 @@ def tighten(
 ) -> int:
     """Measure these rows' own centres. Put those still in doubt first, and count them."""
     n_doubtful = 0
-    for i in rows:
+    for place in range(len(rows)):
+        i = unsigned(rows[place])
         upper[i] = math.sqrt(_squared_distance(X, i, centres, labels[i]))
-        rows[n_doubtful] = i
+    for place in range(len(rows)):  # apart, so that no measurement waits for the one before
+        i = unsigned(rows[place])
+        rows[unsigned(n_doubtful)] = i
         n_doubtful += upper[i] * margin + 1e-150 >= lower[i]
     return n_doubtful
 
@@ -60,13 +67,14 @@ def add_gains(
     """How much each candidate centre would lower the objective, in each chunk of rows.
 
     Candidate t takes no row whose squared distance from its centre c is within `safe[c, t]`.
+    A narrow row is measured anyway, since that is quicker than a branch that is hard to predict.
     """
     for i in range(len(X)):
-        square, c = squares[i], owners[i]
+        square, c = squares[i], unsigned(owners[i])
         for t in range(len(candidates)):
-            if square > safe[c, t]:
+            if X.shape[1] <= NARROW or square > safe[c, t]:
                 gain = square - _squared_distance(X, i, candidates, t)
-                gains[i // CHUNK, t] += weights[i] * max(gain, 0.0)
+                gains[unsigned(i // CHUNK), t] += weights[i] * max(gain, 0.0)
 
 
 @rough_kernel
@@ -83,10 +91,10 @@ def adopt(
     new = len(centres) - 1
     for chunk in range(len(totals)):
         total = 0.0
-        for i in range(chunk * CHUNK, min((chunk + 1) * CHUNK, len(X))):
-            if squares[i] > safe[owners[i]]:
+        for i in range(unsigned(chunk * CHUNK), unsigned(min((chunk + 1) * CHUNK, len(X)))):
+            if X.shape[1] <= NARROW or squares[i] > safe[unsigned(owners[i])]:
                 square = _squared_distance(X, i, centres, new)
-                if square < squares[i]:
-                    squares[i], owners[i] = square, new
+                owners[i] += (new - owners[i]) * (square < squares[i])
+                squares[i] = min(square, squares[i])
             total += weights[i] * squares[i]
         totals[chunk] = total

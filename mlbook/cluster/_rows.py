@@ -28,12 +28,15 @@ class Rows:
     def subset(self, chosen: Any) -> "Rows":
         return Rows(self.X.take(chosen, axis=0), self.weights[chosen], self.n_jobs)
 
-    def in_parts(self, function: Callable[[slice], Any], n_centres: int) -> None:
+    def in_parts(
+        self, function: Callable[[slice], Any], n_centres: int, blas: bool = False
+    ) -> None:
         """Call `function` on slices of whole chunks that cover the rows."""
         row_work = ROW_WORK + n_centres * self.X.shape[1]
         n_threads = count_threads(self.n_jobs, len(self) * row_work)
         parts = blocks(-(-len(self) // CHUNK), 1 + TASK_WORK // (CHUNK * row_work), n_threads)
-        run_all(function, [slice(p.start * CHUNK, p.stop * CHUNK) for p in parts], n_threads)
+        slices = [slice(p.start * CHUNK, p.stop * CHUNK) for p in parts]
+        run_all(function, slices, n_threads, blas=blas)
 
     def squares(self, centres: Floats, labels: Labels | None = None) -> Floats:
         """Each row's squared distance from the centre of its label, or from the first centre."""

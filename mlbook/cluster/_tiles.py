@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import inlined, kernel
+from mlbook._compile import inlined, kernel, unsigned
 from mlbook._typing import Floats, Ints
 
 Labels = NDArray[np.int32]
 
-TILE_ROWS = 136  # not a power of two, or the tile's lines would compete for one cache set
+# Whole vectors, but not a power of two, or the tile's lines would compete for one cache set.
+TILE_ROWS = 144
 UNROLLED = 4
 
 
@@ -48,7 +49,7 @@ def nearest_two(
     for start in range(0, len(rows), TILE_ROWS):
         n = min(TILE_ROWS, len(rows) - start)
         for r in range(n):
-            _load(X, rows[start + r], tile, r)
+            _load(X, rows[unsigned(start + r)], tile, r)
             best[r], second[r], winner[r] = np.inf, np.inf, 0
         for c in range(len(centres)):
             _measure(tile, n, centres, c, squares)
@@ -59,7 +60,7 @@ def nearest_two(
                 winner[r] = c if square < least else label
                 best[r] = square if square < least else least
         for r in range(n):
-            i = rows[start + r]
+            i = unsigned(rows[unsigned(start + r)])
             labels[i], upper[i], lower[i] = winner[r], math.sqrt(best[r]), math.sqrt(second[r])
 
 
@@ -97,17 +98,15 @@ def least_two(bounds: NDArray[Any], scratch: NDArray[Any], winner: Labels) -> No
 @inlined
 def _load(X: Floats, i: int, tile: Floats, r: int) -> None:
     for j in range(X.shape[1]):
-        tile[j, r] = X[i, j]
+        tile[j, r] = X[unsigned(i), j]
 
 
 @inlined
 def _measure(tile: Floats, n: int, centres: Floats, c: int, squares: Floats) -> None:
-    for r in range(n):
-        squares[r] = 0.0
     for group in range(len(tile) // UNROLLED):
         j = UNROLLED * group
         m0, m1, m2, m3 = centres[c, j], centres[c, j + 1], centres[c, j + 2], centres[c, j + 3]
         for r in range(n):
             z0, z1 = tile[j, r] - m0, tile[j + 1, r] - m1
             z2, z3 = tile[j + 2, r] - m2, tile[j + 3, r] - m3
-            squares[r] = squares[r] + z0 * z0 + z1 * z1 + z2 * z2 + z3 * z3
+            squares[r] = (squares[r] if group else 0.0) + z0 * z0 + z1 * z1 + z2 * z2 + z3 * z3

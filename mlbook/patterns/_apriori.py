@@ -108,5 +108,5 @@ def _in_batches(level: Level, counter: Counter, limits: Limits, n_found: int) ->
         sizes.append(len(found[batch].keys))
         limits.check(sum(sizes), size)
 
-    run_all(mine, batches, n_threads)
+    run_all(mine, batches, n_threads, blas=False)
     return Counted(*map(np.concatenate, zip(*(found[batch] for batch in batches), strict=True)))

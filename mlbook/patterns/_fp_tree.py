@@ -38,7 +38,7 @@ def find_child(nodes: Codes, parent: int, entry: int) -> tuple[int, int]:
 
 @inlined
 def insert(nodes: Codes, header: Codes, root: int, end: int, path: Codes, count: int) -> int:
-    """Add `count` copies of a path, given rarest first. Return the new end of the tree's nodes."""
+    """Add `count` copies of a path, given last item first. Return the nodes' new end."""
     node = root
     for p in range(len(path) - 1, -1, -1):
         entry = signed(path[p])

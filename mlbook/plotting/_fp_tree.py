@@ -38,9 +38,10 @@ def plot_fp_tree(
     for n, (_, count, parent, _) in reversed(list(enumerate(nodes))):
         colour, width = (MARKED, 2.6) if n in on_paths else (GREY, 1.2)
         if parent is not None:
-            on_paths.update([parent] * (n in on_paths))
+            if n in on_paths:
+                on_paths.add(parent)
             # A subtree has its own columns, so the edge drops past other rows without a collision.
-            edge = [xs[parent], xs[n], xs[n]], [ys[parent], ys[parent] + 1, ys[n]]
+            edge = [xs[parent], xs[n], xs[n]], [ys[parent], ys[parent] + 0.55, ys[n]]
             ax.plot(*edge, color=colour, linewidth=width)
         fill = MARKED_FILL if n in marked else "white"
         box = {"boxstyle": "round,pad=0.35", "fc": fill, "ec": colour, "lw": width}

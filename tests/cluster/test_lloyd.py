@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mlbook import datasets
-from mlbook.cluster import BisectingKMeans, KMeans, Rows, kmeans_plus_plus
+from mlbook.cluster import BisectingKMeans, KMeans, Rows, _assign, kmeans_plus_plus
 from mlbook.cluster._sums import Sums
 from tests.cluster.reference import FORMS, blobs, exact_mean, nearest
 
@@ -44,7 +44,8 @@ def test_li_hangs_example():
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize(("d", "k"), [(1, 4), (3, 9), (10, 1), (41, 20)])
-def test_bounds_and_screens_change_nothing(form, d, k):
+def test_bounds_and_screens_change_nothing(monkeypatch, form, d, k):
+    monkeypatch.setattr(_assign, "SCREEN_WORK", 0)
     X = FORMS[form](blobs(700, d))
     last = assert_lloyd(X, X[:k])[-1]
     for c in np.unique(last.labels)[:5]:

@@ -8,7 +8,8 @@ from tests.cluster.reference import FORMS, blobs
 
 ALL_PATHS = """
 import numpy as np
-from mlbook.cluster import BisectingKMeans, KMeans
+from mlbook.cluster import BisectingKMeans, KMeans, _assign
+_assign.SCREEN_WORK = 0
 rng = np.random.default_rng(0)
 for N, d, k in [(1, 1, 1), (150, 3, 4), (1030, 1, 2), (45, 70, 9)]:
     X = rng.normal(size=(N, d))
