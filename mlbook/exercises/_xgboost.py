@@ -22,14 +22,15 @@ def _penalised_leaf(G: float, H: float, alpha: float, lam: float) -> float:
 
 
 def _gain_cases(rng: np.random.Generator) -> Iterator[dict[str, Any]]:
-    for x, g in [
+    small: list[tuple[list[float], list[float]]] = [
         ([1, 2], [1, -1]),
         ([1, 2], [1, 1]),
         ([1, 2, np.nan], [1, -1, -1]),
         ([1, 2, np.nan], [1, -1, 1]),
         ([1, 2, np.nan], [1, 1, -1]),
         ([1, 1, 2], [2, -1, -1]),
-    ]:
+    ]
+    for x, g in small:
         yield {"x": np.array(x, float), "g": np.array(g, float), "h": np.ones(len(x)), "lam": 1.0}
     for n in range(4, 18):
         values = rng.permutation([1, 4, *rng.choice([1, 2, 3, 4, np.nan], n - 2)])
