@@ -12,6 +12,8 @@ from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
+_intrinsic: Any = intrinsic  # its own annotations keep the typing context as a parameter
+
 
 def add_pair(pairs: NDArray[np.complex128], i: int, pair: complex) -> None:
     """Add both parts in one instruction. The array is contiguous, and i is not checked."""
@@ -27,7 +29,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, item: Any) -
     return builder.bitcast(builder.gep(data, [args[1]]), item.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def _add_pair(_: Any, pairs: Any, i: Any, pair: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         both = ir.Constant(ir.VectorType(ir.DoubleType(), 2), None)
@@ -41,7 +43,7 @@ def _add_pair(_: Any, pairs: Any, i: Any, pair: Any) -> Any:
     return types.void(pairs, types.intp, types.complex128), emit
 
 
-@intrinsic
+@_intrinsic
 def _prefetch(_: Any, array: Any, i: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         to_read, keep_near, as_data = map(ir.IntType(32), (0, 3, 1))

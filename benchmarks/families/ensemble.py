@@ -102,7 +102,8 @@ def exact_fit(data: Data, trees: int = 20, depth: int = 6) -> Contest:
     return _beside_a_library(_fits(data, *models), "xgboost")
 
 
-ADA, BOOST = {"model": "AdaBoost"}, {"model": "GradientBoosting"}
+ADA: dict[str, Any] = {"model": "AdaBoost"}
+BOOST: dict[str, Any] = {"model": "GradientBoosting"}
 WORKLOADS = [
     W("forest fit", fit, gaussian(20_000, 20, 5_000), trees=20),
     W("forest fit", fit, gaussian(10_000, 400, 5_000, classes=10), trees=10),

@@ -117,7 +117,7 @@ class BaseAdaBoost(Committee):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Boost for `n_estimators` rounds, or until a member is perfect or none is of use."""
-        vars(self).pop("_members", None)
+        self.__dict__.pop("_members", None)
         n = check_integer("n_estimators", self.n_estimators, 1)
         rate = check_positive("learning_rate", self.learning_rate, 10)
         learner = learner_for(self, self._base_estimator(), X, y)
@@ -261,7 +261,7 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
         return DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator
 
     def _rounds(self, fit: Fit, learner: Learner, weights: Floats, rate: float) -> Iterator[Round]:
-        self.classes_: Any = learner.classes
+        self.classes_ = np.asarray(learner.classes)
         self.n_classes_ = len(self.classes_)
         return samme_rounds(fit, learner.y, weights, self.n_classes_, rate)
 

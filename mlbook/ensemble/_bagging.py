@@ -58,12 +58,8 @@ class BaseBagging(Committee):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the members. A row's weight is its chance of being drawn into a bootstrap."""
-        for name in [
-            name
-            for name in vars(self)
-            if name.startswith(("_members", "oob_")) and name != "oob_score"
-        ]:
-            del vars(self)[name]
+        for name in ("_members", "oob_score_", "oob_prediction_", "oob_decision_function_"):
+            self.__dict__.pop(name, None)
         n = check_integer("n_estimators", self.n_estimators, 1)
         learner = learner_for(self, self._base_estimator(), X, y, self._count_columns(X))
         if learner.classes is not None:

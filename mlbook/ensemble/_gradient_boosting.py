@@ -106,7 +106,7 @@ class BaseGradientBoosting(Booster):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Boost for `n_estimators` rounds, or until the held-out loss stops falling."""
-        vars(self).pop("_start", None)
+        self.__dict__.pop("_start", None)
         self._check_parameters()
         settings = {name: getattr(self, name) for name in TREE_PARAMETERS if name != "criterion"}
         template, rng = DecisionTreeRegressor(**settings), generator(self.random_state)

@@ -41,7 +41,7 @@ class TreeLearner:
         self, samples: Sequence[Ints], weights: Sequence[Floats | None], rng: np.random.Generator
     ) -> list[Tree]:
         """A member for each sample, which counts the copies of each row."""
-        shares = [
+        shares: list[Any] = [
             counts * (1.0 if w is None else w) for counts, w in zip(samples, weights, strict=True)
         ]
         problem = self._problem(np.einsum("i,i", shares[0], self.problem.weights))
@@ -75,6 +75,7 @@ class OtherLearner:
             check_array(self.X, accept_sparse=True, dtype=None, ensure_all_finite=False)
         check_columns(owner, self.X, reset=True)
         self.y: NDArray[Any]
+        self.classes: NDArray[Any] | None
         if is_classifier(owner):
             self.classes, self.y = as_labels(y, self.X.shape[0])
             self.targets = self.classes.take(self.y)

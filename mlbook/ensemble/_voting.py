@@ -65,7 +65,7 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit a copy of every member."""
-        vars(self).pop("estimators_", None)
+        self.__dict__.pop("estimators_", None)
         members = self._checked_members(sample_weight is not None)
         X = indexable(X)
         self.classes_, codes = as_labels(y, X.shape[0])

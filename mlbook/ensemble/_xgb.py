@@ -41,6 +41,8 @@ class BaseXGB(Booster):
 
     _objectives: ClassVar[list[str]]
     _read_target: Callable[..., Objective]
+    best_iteration: int
+    best_score: float
 
     def __init__(
         self,
@@ -104,7 +106,7 @@ class BaseXGB(Booster):
         the model is that of the best round.
         """
         for name in ("_start", "_members", "coef_", "intercept_", "best_iteration", "best_score"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         settings, sets = self._settings(), self._checked_sets(eval_set)
         fit = self._fit_linear if self.booster == "gblinear" else self._fit_trees
         fit(X, y, sample_weight, settings, sets, bool(verbose or self.verbose))

@@ -45,7 +45,8 @@ HIGHER_IS_BETTER = ("auc", "aucpr")
 def metrics_for(loss: losses.Loss, names: str | list[str] | None) -> dict[str, Metric]:
     """The metrics that `eval_metric` names."""
     known = METRICS[loss]
-    listed = list(names) if isinstance(names, list | tuple) else [names or next(iter(known))]
-    for name in listed or [None]:
+    names = names or next(iter(known))
+    listed = list(names) if isinstance(names, list | tuple) else [names]
+    for name in listed:
         check_option("eval_metric", name, list(known))
     return {name: known[name] for name in listed}

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mlbook._compile import kernel
 from mlbook._typing import Floats, Ints
-from mlbook._validation import as_floats, as_labels, as_weights
+from mlbook._validation import as_batch_labels, as_floats, as_weights
 
 
 def log_posterior(log_joint: Floats) -> Floats:
@@ -45,6 +45,7 @@ def as_prior(prior: Any, name: str, n_classes: int) -> Floats:
 class BaseNB(ClassifierMixin, BaseEstimator, ABC):
     """A subclass keeps totals for each class, and turns them into log-likelihoods."""
 
+    classes_: NDArray[Any]
     class_count_: Floats
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -100,21 +101,12 @@ class BaseNB(ClassifierMixin, BaseEstimator, ABC):
         is_new = not self.__sklearn_is_fitted__()
         self._check_parameters()
         X = self._read(X, learn=True)
-        found, labels = as_labels(y, X.shape[0])
+        known = None if is_new else self.classes_
+        classes, labels = as_batch_labels(y, X.shape[0], classes, known)
         weights = as_weights(sample_weight, len(labels))
-        classes = list(classes) if isinstance(classes, set) else classes
-        listed = None if classes is None else as_labels(classes, len(classes))[0]
         if is_new:
-            self.classes_ = found if listed is None else listed
-            self.class_count_ = np.zeros(len(self.classes_))
-            self._start(len(self.classes_), X)
-        elif listed is not None and listed.tolist() != self.classes_.tolist():
-            raise ValueError(f"classes is {listed}, but it was {self.classes_} in the first call.")
-        if found is not self.classes_:
-            position = {label: c for c, label in enumerate(self.classes_.tolist())}
-            if strays := [label for label in found.tolist() if label not in position]:
-                raise ValueError(f"y has labels that are not among the classes: {strays}.")
-            labels = np.array([position[label] for label in found.tolist()]).take(labels)
+            self.classes_, self.class_count_ = classes, np.zeros(len(classes))
+            self._start(len(classes), X)
         class_count = self.class_count_ + np.bincount(labels, weights, len(self.classes_))
         prior = self._prior(class_count)
         self._absorb(X, labels, weights, class_count)

@@ -31,7 +31,7 @@ class Bins(NamedTuple):
     kind: Ints
 
 
-def percentile_ends(weights: Floats, n_bins: int) -> Ints:
+def percentile_ends(weights: NDArray[Any], n_bins: int) -> Ints:
     """Which sorted distinct values end a bin, so that the bins have about equal weight."""
     if len(weights) <= n_bins:
         return np.arange(len(weights))

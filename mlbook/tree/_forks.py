@@ -1,5 +1,7 @@
 """Binary trees in a form that is quick to walk: every question is "low <= x <= high?"."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,7 +9,7 @@ from mlbook._compile import inlined, kernel, signed, subroutine, unsigned
 from mlbook._typing import Floats, Ints
 from mlbook.tree._structure import EQUALS, LEAF, Tree
 
-Forks = NDArray[np.record]
+Forks = NDArray[Any]
 Places = NDArray[np.uint32]
 # A row goes to the node `outside`, plus `shift` if it is in the interval. A gap is in none.
 FIELDS = [("low", "f8"), ("high", "f8"), ("feature", "u4"), ("outside", "u4"), ("shift", "i4")]

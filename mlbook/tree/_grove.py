@@ -46,7 +46,7 @@ class Grove:
             span = slice(roots[-1], roots[-1] + tree.node_count)
             if span.stop > nodes.node_count:
                 resize(nodes, span.stop * 9 // 8)
-            for ours, theirs in zip(nodes, tree, strict=True):
+            for ours, theirs in zip(list[Any](nodes), tree, strict=True):
                 ours[span] = theirs
             nodes.first_child[span] += span.start
             roots.append(span.stop)
@@ -81,10 +81,11 @@ class Grove:
         def walk(block: slice) -> Iterator[None]:
             rows, step = row_major(X[block]), 1 + 2**24 // (block.stop - block.start)
             step *= out.shape[1] // values.shape[1]
-            scratch = np.empty((2, WALK_TOGETHER), np.uint32)
+            stops, moving = np.empty((2, WALK_TOGETHER), np.uint32)
             for first in range(0, len(roots), step):
                 some = slice(first, first + step)
-                add_leaves(forks, roots[some], depths[some], values, rows, *scratch, out[block])
+                starts, totals = roots[some], out[block]
+                add_leaves(forks, starts, depths[some], values, rows, stops, moving, totals)
                 yield
 
         n_threads = count_threads(n_jobs, work=len(X) * (X.shape[1] + 20 * len(roots)))

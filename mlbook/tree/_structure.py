@@ -93,7 +93,7 @@ class Tree(NamedTuple):
 
     def gains_by_feature(self, n_features: int) -> Floats:
         """The total gain of the splits on each feature."""
-        return np.bincount(self.feature.clip(0), self.gains(), n_features)
+        return np.asarray(np.bincount(self.feature.clip(0), self.gains(), n_features), np.float64)
 
     def apply(self, X: NDArray[Any], n_jobs: int | None = None) -> Ints:
         """The node at which each encoded row stops.

@@ -1,6 +1,10 @@
 async () => {
-  await window.MathJax?.startup?.promise;
   const all = (selector) => [...document.querySelectorAll(selector)];
+  // MathJax loads in the background, and may be late on a busy machine.
+  for (let i = 0; i < 600 && all(".math").length && !all("mjx-container").length; i++) {
+    await new Promise((resolve) => setTimeout(resolve, 100));
+  }
+  await window.MathJax?.startup?.promise;
   all("details").forEach((fold) => (fold.open = true));
   all(".toggle-hidden").forEach((fold) => fold.classList.remove("toggle-hidden"));
   await document.fonts.ready;
