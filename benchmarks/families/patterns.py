@@ -77,7 +77,7 @@ def review_words() -> Input:
 def _mlxtend(X: Any, miner: str, support: float) -> pd.DataFrame:
     # Without low_memory it is slower on all but the smallest inputs, and takes gigabytes.
     options = {"low_memory": len(X) > 200} if miner == "apriori" else {}
-    table = one_hot(X) if isinstance(X, list) else X
+    table = X if isinstance(X, pd.DataFrame) else one_hot(X)
     return getattr(frequent_patterns, miner)(table, support, use_colnames=True, **options)
 
 
@@ -125,20 +125,25 @@ def rules(data: Data, support: float = 0.05, confidence: float = 0.6) -> Contest
     )
 
 
-TRIAL = survey(150)._replace(load=lambda: Data([b[:6] for b in survey(150).load().X], None, None))
+# An array, so that doubling it renames the items. Doubling a list would change no rule.
+TRIAL = Input("six answers", lambda: Data(np.array(survey(150).load().X, "O")[:, :6], None, None))
 # The sizes are set by mlxtend, which needs about a second for each.
-LISTS = [(shop(20_000), 0.003), (survey(5000), 0.3), (films(), 0.07), (review_words(), 0.02)]
+LISTS = [(shop(20_000), 0.003), (survey(5000), 0.3), (films(), 0.07)]
+WORDS = review_words(), 0.02  # mlxtend's Apriori needs five seconds here
 TABLES = [(shop(20_000, as_table=True), 0.003), (survey(5000, as_table=True), 0.3)]
 NAMES = {"apriori": "Apriori", "fpgrowth": "FP-growth"}
 
 WORKLOADS = [
     *(W(NAMES[m], mine, data, miner=m, support=s) for m in NAMES for data, s in LISTS + TABLES),
+    W("FP-growth", mine, WORDS[0], miner="fpgrowth", support=WORDS[1]),
     *(W(NAMES[m], mine, shop(150, 30), True, miner=m, support=0.1) for m in NAMES),
     W("association rules", rules, films(), support=0.06, confidence=0.6),
 ]
 if find_spec("fim"):
     WORKLOADS += [
-        W(NAMES[m], mine_beside_c, data, miner=m, support=s) for m in NAMES for data, s in LISTS
+        W(NAMES[m], mine_beside_c, data, miner=m, support=s)
+        for m in NAMES
+        for data, s in [*LISTS, WORDS]
     ]
 
 FIRST_CALLS = [("patterns", miner, (150, 4), "") for miner in NAMES]

@@ -31,7 +31,6 @@ class Assignment:
         self.margin = 1 + 2 * (rows.X.shape[1] + 4) * float(np.finfo(float).eps)
         self.n_distances = 0
         self._centres: Floats | None = None
-        self._queue = np.empty(len(rows), np.intp)
 
     def update(self, centres: Floats) -> Labels:
         """The label of each row's nearest centre. The next call overwrites the array."""
@@ -44,7 +43,7 @@ class Assignment:
             if motion is None:
                 doubtful = np.arange(len(X))
             else:
-                doubtful = self._queue[part]
+                doubtful = np.empty(len(X), np.intp)
                 doubtful = doubtful[: loosen(*state, *motion, self.margin, doubtful)]
                 n_measured.append(len(doubtful))
                 doubtful = doubtful[: tighten(X, doubtful, centres, *state, self.margin)]

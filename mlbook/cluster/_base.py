@@ -65,7 +65,8 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the objective on these rows, so that higher is better."""
-        rows = self._queries(X, sample_weight)
+        rows = self._queries(X)
+        rows.weights = _as_own_weights(sample_weight, len(rows))
         return -rows.inertia(self._own_centres(), self._label(rows))
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -91,10 +92,10 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             )
         return array
 
-    def _queries(self, X: Any, sample_weight: Any = None) -> Rows:
+    def _queries(self, X: Any) -> Rows:
         check_is_fitted(self)
         X = check_features(self, X, reset=False)
-        return Rows(X, _as_own_weights(sample_weight, len(X)), self.n_jobs)
+        return Rows(X, np.broadcast_to(1.0, len(X)), self.n_jobs)
 
     def _training_rows(self, X: Any, sample_weight: Any) -> Rows:
         check_integer("n_clusters", self.n_clusters, 1)
