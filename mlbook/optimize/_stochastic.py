@@ -71,6 +71,7 @@ def sgd(
     --------
     With the step sizes 1, 1/2, 1/3, ..., one epoch finds the mean.
 
+    >>> from mlbook.optimize import Decay
     >>> y = np.array([1.0, 2.0, 6.0])
     >>> def objective(theta, rows):
     ...     return np.mean((theta - y[rows]) ** 2) / 2, theta - y[rows].mean()
