@@ -50,7 +50,8 @@ class Assignment:
             n_measured.append(len(doubtful) * len(centres))
             if may_screen and len(doubtful) > 32 + SCREEN_WORK // centres.size:
                 doubtful = screen(X, doubtful, centres, *state, self.margin)
-            nearest_two(X, doubtful, wide, *new_tile(wide), *state)
+            tile, scratch = new_tile(wide)
+            nearest_two(X, doubtful, wide, tile, scratch, *state)
 
         self.rows.in_parts(assign, len(centres), blas=may_screen)
         self.n_distances = sum(n_measured)

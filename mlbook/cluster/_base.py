@@ -113,7 +113,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
     def _start(self, rows: Rows, k: int, random: np.random.RandomState) -> Floats:
         if isinstance(self.init, str):
-            return SEEDINGS[self.init](rows, k, random)  # type: ignore[operator]
+            return SEEDINGS[self.init](rows, k, random)
         given = self.init(rows.X.copy(), k, random) if callable(self.init) else self.init
         centres = self._as_centres(given, "init").copy()
         if len(centres) != k:
@@ -168,4 +168,4 @@ def _check_finite(distances: Floats) -> None:
 
 def _as_own_weights(sample_weight: Any, n_rows: int) -> Floats:
     """Contiguous and writable, or Numba would compile every loop again."""
-    return np.require(as_weights(sample_weight, n_rows), requirements="CW")
+    return np.require(as_weights(sample_weight, n_rows), requirements=["C", "W"])

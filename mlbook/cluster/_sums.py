@@ -38,7 +38,7 @@ class Sums:
         """Where these centres go next."""
         anchors = self._anchor_rows
         self._count(labels, (anchors == UNCOUNTED) | (labels[anchors] != np.arange(len(anchors))))
-        worn = (self._traffic > MOST_TRAFFIC * self._held).any(axis=1)
+        worn = np.any(self._traffic > MOST_TRAFFIC * self._held, axis=1)
         if worn.any():
             self._count(labels, worn)
         empty = self.sizes == 0

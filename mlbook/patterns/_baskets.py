@@ -90,7 +90,8 @@ def _read_lists(transactions: Any) -> tuple[list[Hashable], csc_array]:
         )
     numbers: dict[Hashable, int] = defaultdict(count().__next__)
     pending: list[Hashable] = []
-    blocks, starts, n_coded, accepted = [], [0], 0, {list, tuple, set}
+    blocks, starts, n_coded = [], [0], 0
+    accepted: set[type] = {list, tuple, set}
 
     def code_pending() -> None:
         try:
