@@ -49,11 +49,17 @@ def run_all(
     A function that can take more than a second should be a generator: it is stopped at a yield.
     `blas=False` promises that it makes no matrix products, which saves limiting their threads.
     """
-    if n_threads == 1 or len(tasks) == 1:
+    # On one thread too, or BLAS would bring its own, and round otherwise than it does on two.
+    with one_blas_thread() if blas and len(tasks) > 1 else nullcontext():
+        if n_threads > 1 and len(tasks) > 1:
+            _share_out(function, tasks, n_threads)
+            return
         for task in tasks:
             for _ in function(task) or ():
                 pass
-        return
+
+
+def _share_out(function: Callable[[Task], Any], tasks: Sequence[Task], n_threads: int) -> None:
     remaining, stop = iter(tasks), threading.Event()
 
     def work() -> None:
@@ -67,16 +73,15 @@ def run_all(
             raise
 
     # The caller works too, so a busy pool can delay nothing.
-    with one_blas_thread() if blas else nullcontext():
-        helpers = [_helpers().submit(work) for _ in range(n_threads - 1)]
-        try:
-            work()
-            for helper in helpers:
-                if not helper.cancel():
-                    helper.result()
-        finally:
-            stop.set()
-            wait([helper for helper in helpers if not helper.cancel()])
+    helpers = [_helpers().submit(work) for _ in range(n_threads - 1)]
+    try:
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    finally:
+        stop.set()
+        wait([helper for helper in helpers if not helper.cancel()])
 
 
 @cache

@@ -24,6 +24,13 @@ def test_small_jobs_stay_on_one_thread():
     assert (count_threads(4, work=100), count_threads(4, work=1e9)) == (1, 4)
 
 
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_tasks_see_one_blas_thread_however_many_threads_share_them(n_threads):
+    seen = []
+    run_all(lambda _: seen.append(blas_threads()), [0, 1], n_threads)
+    assert seen == [{1}, {1}]
+
+
 def test_an_interruption_drops_the_tasks_that_have_not_begun():
     begun = []
 

@@ -74,7 +74,8 @@ class Schema:
             def fill(j: int) -> None:
                 encoded[:, j] = self._encode_column(columns[j], j, learn, is_new)
 
-            run_all(fill, range(d), count_threads(None, N * d * (kinds <= set("biuf"))))
+            n_threads = count_threads(None, N * d * (kinds <= set("biuf")))
+            run_all(fill, range(d), n_threads, blas=False)
         if None in self.categories:  # codes are finite
             self._refuse_infinity(encoded)
         return encoded

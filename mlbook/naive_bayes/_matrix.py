@@ -63,7 +63,7 @@ class CountMatrix:
             for rows, values in self._dense_blocks(parts[p]):
                 yield add_dense_rows(values, labels[rows], weights[rows], totals[p])
 
-        run_all(add, range(len(parts)), count_threads(None, self.X.size))
+        run_all(add, range(len(parts)), count_threads(None, self.X.size), blas=False)
         return totals[0] if len(parts) == 1 else totals.sum(axis=0)
 
     def times(self, table: Floats, start: Floats) -> Floats:

@@ -63,7 +63,7 @@ def build_tree(X: Floats, leaf_size: int, cycle: bool, n_jobs: int | None) -> Tr
             store_subtree(tree, X, node, n_levels)
 
     for depth in range(top + 1):
-        run_all(grow, range(2**depth, 2 ** (depth + 1)), n_threads)
+        run_all(grow, range(2**depth, 2 ** (depth + 1)), n_threads, blas=False)
     store_subtree(tree, X, ROOT, top)
     return tree
 
