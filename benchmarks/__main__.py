@@ -1,6 +1,7 @@
 """Run the workloads and print the results. Exit with 1 if an answer differs from the peer's."""
 
 import argparse
+from itertools import groupby
 
 from benchmarks import families, page, report
 from benchmarks.measure import N_RUNS, first_call, measure
@@ -11,23 +12,24 @@ def main() -> int:
     parser.add_argument("families", nargs="*", help=f"some of {', '.join(families.NAMES)}")
     parser.add_argument("-k", default="", metavar="TEXT", help="run the rows that hold this text")
     parser.add_argument("--runs", type=int, default=N_RUNS, help="timed runs of each side")
+    parser.add_argument("--quick", action="store_true", help="time each task's first row, once")
     parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
     args = parser.parse_args()
     if unknown := sorted(set(args.families) - set(families.NAMES)):
         parser.error(f"there is no family {unknown[0]!r}; use -k to choose rows by their text")
-    if args.write and args.k:
+    if args.write and (args.k or args.quick):
         parser.error("--write needs whole families")
 
     agreements = []
     for name in args.families or families.NAMES:
-        section, agreed = run_family(name, args.k, args.runs)
+        section, agreed = run_family(name, args.k, 1 if args.quick else args.runs, args.quick)
         agreements += agreed
         if args.write:
             page.update(name, section)
     return 0 if all(agreements) else 1
 
 
-def run_family(name: str, text: str, n_runs: int) -> tuple[str, list[bool]]:
+def run_family(name: str, text: str, n_runs: int, quick: bool) -> tuple[str, list[bool]]:
     """Print a family's tables row by row. Return them, and whether each row's answers agreed."""
     family, lines, agreements = families.load(name), [], []
 
@@ -35,14 +37,17 @@ def run_family(name: str, text: str, n_runs: int) -> tuple[str, list[bool]]:
         lines.append(line)
         print(line, flush=True)
 
-    if chosen := [w for w in family.WORKLOADS if text in f"{w.task} {w.description}"]:
+    chosen = [w for w in family.WORKLOADS if text in f"{w.task} {w.description}"]
+    if quick:
+        chosen = [next(rows) for _, rows in groupby(chosen, lambda workload: workload.task)]
+    if chosen:
         emit(f"{report.machine()}\n\n{report.table_head(report.RESULT_COLUMNS)}")
         for workload in chosen:
             result = measure(workload, n_runs)
             agreements.append(result.agree)
             emit(report.result_row(result))
         print(f"\n{report.summary(lines)}")
-    if first_calls := [call for call in family.FIRST_CALLS if text in call[1]]:
+    if first_calls := [call for call in family.FIRST_CALLS if text in call[1] and not quick]:
         emit("\n" + report.table_head(report.FIRST_CALL_COLUMNS))
         for module, model, shape, note in first_calls:
             seconds = (f"{s:.1f} s" for s in first_call(module, model, shape))

@@ -55,6 +55,24 @@ def gaussian(n: int, d: int, queries: int = 0, classes: int = 2, form: str = "")
     return Input(", ".join([f"{n:,} × {d}", *(note for note in notes if note)]), load)
 
 
+def rearranged(source: Input, how: str) -> Input:
+    """The same numbers: "sorted" by class, in "Fortran order", or as a "DataFrame"."""
+
+    def load() -> Data:
+        data = source.load()
+        if how == "sorted":
+            order = np.lexsort([data.X[:, 0], data.y])
+            return data._replace(X=data.X[order], y=data.y[order])
+        convert: Any = {"Fortran order": np.asfortranarray, "DataFrame": _named_columns}[how]
+        return data._replace(X=convert(data.X), queries=convert(data.queries))
+
+    return Input(f"{source.label}, {how}", load)
+
+
+def _named_columns(X: Any) -> pd.DataFrame:
+    return pd.DataFrame(X).add_prefix("c")
+
+
 def bundled(name: str) -> Input:
     """One of scikit-learn's real data sets, with a third of its rows as queries."""
 

@@ -93,10 +93,8 @@ def first_call(module: str, model: str, shape: tuple[int, int]) -> tuple[float, 
     )
     with tempfile.TemporaryDirectory() as cache:
         environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
-        cold, warm = (
-            subprocess.check_output([sys.executable, "-c", program], env=environment).split()
-            for _ in range(2)
-        )
+        command = [sys.executable, "-W", "ignore", "-c", program]  # the fit need not converge
+        cold, warm = (subprocess.check_output(command, env=environment).split() for _ in range(2))
     return float(warm[0]), float(cold[1]), float(warm[1])
 
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from benchmarks import report
+from benchmarks import chart, report
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 MARKER = "% The rest of this page is written by: python -m benchmarks --write\n"
@@ -16,4 +16,7 @@ def update(family: str, section: str, path: Path = PAGE) -> None:
     sections = dict(zip(parts[::2], parts[1::2], strict=True)) | {family: section}
     body = "".join(f"\n## `{name}`\n\n{sections[name].strip()}\n" for name in sorted(sections))
     summary = report.summary(body.splitlines())
-    path.write_text(f"{method}{MARKER}\n## Summary\n\n{summary}\n{body}", encoding="utf-8")
+    chart.draw(report.speed_ups(body.splitlines()), path.with_suffix(".svg"))
+    picture = f"![{chart.DESCRIPTION}]({path.stem}.svg)"
+    text = f"{method}{MARKER}\n## Summary\n\n{picture}\n\n{summary}\n{body}"
+    path.write_text(text, encoding="utf-8")

@@ -32,27 +32,33 @@ def result_row(result: Result) -> str:
             result.peer_name,
             _duration(result.our_seconds),
             _duration(result.peer_seconds),
-            f"**{result.ratio:.{1 if result.ratio >= 1 else 2}f}×**",
+            f"**{_ratio(result.ratio)}**",
             f"{result.our_bytes / 1e6:.1f} / {result.peer_bytes / 1e6:.1f}",
             "same" if result.agree else "**DIFFERENT**",
         ]
     )
 
 
-def summary(lines: Iterable[str]) -> str:
-    """Geometric means over the medium and large workloads among these lines of Markdown."""
-    by_task: dict[tuple[str, str], list[float]] = {}
-    by_peer: dict[tuple[str, str], list[float]] = {}
+def speed_ups(lines: Iterable[str]) -> dict[tuple[str, str], list[float]]:
+    """Those of the medium and large workloads among these lines of Markdown, by task and peer."""
+    found: dict[tuple[str, str], list[float]] = {}
     for line in lines:
         if "×** |" in line and SMALL not in line:
             task, _, peer, _, _, speed_up, *_ = line.strip("| ").split(" | ")
             peer = peer.partition(":")[0]  # "fastest booster: xgboost"
-            for groups, key in ((by_task, (task, peer)), (by_peer, ("**all**", peer))):
-                groups.setdefault(key, []).append(float(speed_up.strip("*×")))
-    groups = by_peer | by_task
+            found.setdefault((task, peer), []).append(float(speed_up.strip("*×")))
+    return found
+
+
+def summary(lines: Iterable[str]) -> str:
+    """Geometric means for each peer, and for each task."""
+    by_task = speed_ups(lines)
+    by_peer: dict[tuple[str, str], list[float]] = {}
+    for (_, peer), ratios in by_task.items():
+        by_peer.setdefault(("**all**", peer), []).extend(ratios)
     rows = [
-        table_row([*key, len(x), f"**{statistics.geometric_mean(x):.1f}×**", f"{min(x):.1f}×"])
-        for key, x in groups.items()
+        table_row([*key, len(x), f"**{statistics.geometric_mean(x):.1f}×**", _ratio(min(x))])
+        for key, x in (by_peer | by_task).items()
     ]
     return "\n".join([table_head(["task", "peer", "workloads", "geometric mean", "worst"]), *rows])
 
@@ -72,6 +78,10 @@ def machine() -> str:
         f"under {platform.system()}, with Python {platform.python_version()}, "
         f"{', '.join([*packages, *sorted(blas)])}."
     )
+
+
+def _ratio(ratio: float) -> str:
+    return f"{ratio:.{1 if ratio >= 1 else 2}f}×"
 
 
 def _duration(seconds: float) -> str:

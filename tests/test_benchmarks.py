@@ -53,3 +53,4 @@ def test_writing_a_family_replaces_its_rows_and_keeps_the_rest(tmp_path):
     assert text.startswith("The method.")
     assert "| **all** | peer | 2 | **3.0×** | 1.0× |" in text
     assert row(5) not in text
+    assert "task, peer" in path.with_suffix(".svg").read_text(encoding="utf-8")

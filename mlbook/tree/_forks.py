@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import inlined, kernel, signed, subroutine, unsigned
+from mlbook._compile import inlined, kernel, subroutine, unsigned
 from mlbook._typing import Floats, Ints
 from mlbook.tree._structure import EQUALS, LEAF, Tree
 
 Forks = NDArray[Any]
 Places = NDArray[np.uint32]
-# A row goes to the node `outside`, plus `shift` if it is in the interval. A gap is in none.
-FIELDS = [("low", "f8"), ("high", "f8"), ("feature", "u4"), ("outside", "u4"), ("shift", "i4")]
+# A row goes to next[1] if it is in the interval, and otherwise to next[0]. A gap is in none.
+FIELDS = [("low", "f8"), ("high", "f8"), ("feature", "u4"), ("next", "u4", 2)]
 FORK = np.dtype((np.record, np.dtype(FIELDS, align=True)))
 
 
@@ -24,8 +24,10 @@ def forks_of(nodes: Tree) -> Forks:
     forks["low"] = np.where(gaps_go_left, np.nextafter(threshold, np.inf), lowest)
     forks["high"] = np.where(gaps_go_left, np.inf, threshold)
     forks["feature"] = nodes.feature.clip(0)
-    forks["outside"] = np.where(is_leaf, np.arange(len(forks)), nodes.first_child + ~gaps_go_left)
-    forks["shift"] = np.where(is_leaf, 0, np.where(gaps_go_left, 1, -1))
+    for side, branch in enumerate([~gaps_go_left, gaps_go_left]):
+        forks["next"][:, side] = np.where(
+            is_leaf, np.arange(len(forks)), nodes.first_child + branch
+        )
     return forks
 
 
@@ -33,8 +35,8 @@ def forks_of(nodes: Tree) -> Forks:
 def step(forks: Forks, node: int, X: Floats, i: int) -> int:
     fork = forks[node]
     x = X[i, fork.feature]
-    is_inside = (x >= fork.low) & (x <= fork.high)
-    return signed(fork.outside) + (signed(fork.shift) & -int(is_inside))
+    # A look-up, because the compiler turns any choice between two nodes into a coin-toss branch.
+    return fork.next[unsigned((x >= fork.low) & (x <= fork.high))]
 
 
 @inlined
@@ -53,7 +55,7 @@ def walk(forks: Forks, root: int, depth: int, X: Floats, stops: Places, moving: 
         n_moving, n_before = 0, n_moving
         for m in range(n_before):
             moving[unsigned(n_moving)] = row = moving[m]
-            n_moving += int(forks[stops[row]].shift != 0)
+            n_moving += int(forks[stops[row]].next[0] != stops[row])
         for _ in range(3):
             for m in range(n_moving):
                 stops[moving[m]] = step(forks, stops[moving[m]], X, moving[m])

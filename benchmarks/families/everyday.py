@@ -1,0 +1,166 @@
+"""Models under their defaults, on the shapes and in the loops that people meet day to day."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import VotingClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import SGDClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.utils import all_estimators
+
+from benchmarks.data import Data, bundled, friedman, gaussian, mixed, rearranged, table
+from benchmarks.families.tree import scores_as_well
+from benchmarks.measure import Contest
+from benchmarks.measure import Workload as W
+from mlbook import ensemble, linear_model, naive_bayes, neighbors, neural_network, svm, tree
+
+OURS = {
+    name: getattr(module, name)
+    for module in (ensemble, linear_model, naive_bayes, neighbors, neural_network, svm, tree)
+    for name in module.__all__
+}
+THEIRS = dict(all_estimators())
+CART, FOREST = "DecisionTreeClassifier", "RandomForestClassifier"
+BOOSTED, LOGISTIC = "GradientBoostingClassifier", "LogisticRegression"
+NEIGHBOURS, NETWORK = "KNeighborsClassifier", "MLPClassifier"
+
+
+def _models(model: str, options: dict[str, Any]) -> list[Any]:
+    a, b = (side[model](**options) for side in (OURS, THEIRS))
+    for side in (a, b):
+        if "random_state" in side.get_params():
+            side.set_params(random_state=0)
+    return [a, b.set_params(n_jobs=-1) if model in (FOREST, NEIGHBOURS) else b]
+
+
+def _fit(model: Any, data: Data) -> Any:
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return model.fit(data.X, data.y)
+
+
+def _as_good(data: Data) -> Any:
+    return lambda a, b: scores_as_well(*(m.predict(data.queries) for m in (a, b)), data.answers)
+
+
+def _fits(data: Data, a: Any, b: Any) -> Contest:
+    return Contest(lambda: _fit(a, data), lambda: _fit(b, data), _as_good(data))
+
+
+def fit(data: Data, model: str = "GaussianNB", **options: Any) -> Contest:
+    return _fits(data, *_models(model, options))
+
+
+def answer(data: Data, model: str = "GaussianNB", call: str = "predict", **options: Any) -> Contest:
+    a, b = (_fit(side, data) for side in _models(model, options))
+
+    def agree(ours: Any, theirs: Any) -> bool:
+        if ours.ndim == 2:  # a column for each class
+            ours, theirs = (b.classes_[found.argmax(axis=1)] for found in (ours, theirs))
+        return scores_as_well(ours, theirs, data.answers)
+
+    return Contest(
+        lambda: getattr(a, call)(data.queries), lambda: getattr(b, call)(data.queries), agree
+    )
+
+
+def with_text(data: Data, model: str = FOREST, **options: Any) -> Contest:
+    """The peer's time includes the one-hot encoding that it needs."""
+    data = data._replace(X=pd.DataFrame(data.X), queries=pd.DataFrame(data.queries))
+    encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    text = make_column_selector(dtype_exclude="number")
+    a, b = _models(model, options)
+    b = make_pipeline(make_column_transformer((encoder, text), remainder="passthrough"), b)
+    return _fits(data, a, b)
+
+
+def stream(data: Data, model: str = "GaussianNB", batch: int = 1000) -> Contest:
+    """One pass of `partial_fit`. scikit-learn does logistic regression's by `SGDClassifier`."""
+    classes = np.unique(data.y)
+
+    def run(side: int) -> Any:
+        learner = _models(model, {})[side]
+        if not hasattr(learner, "partial_fit"):
+            learner = SGDClassifier("log_loss", random_state=0)
+        for start in range(0, len(data.y), batch):
+            rows = slice(start, start + batch)
+            learner.partial_fit(data.X[rows], data.y[rows], classes=classes)
+        return learner
+
+    return Contest(lambda: run(0), lambda: run(1), _as_good(data))
+
+
+def search(data: Data, model: str = "GaussianNB", **grid: Any) -> Contest:
+    """Five folds, in two processes."""
+    a, b = (GridSearchCV(side, grid, n_jobs=2) for side in _models(model, {}))
+    return _fits(data, a, b)
+
+
+def vote(data: Data) -> Contest:
+    members = zip(*(_models(name, {}) for name in (CART, LOGISTIC, "GaussianNB")), strict=True)
+    a, b = (
+        voter(list(zip("abc", some, strict=True)), voting="soft")
+        for voter, some in zip((ensemble.VotingClassifier, VotingClassifier), members, strict=True)
+    )
+    return _fits(data, a, b)
+
+
+TALL, WIDE = gaussian(1_000_000, 3, 5000), gaussian(1500, 2000, 1000)
+USUAL, SMALL = gaussian(30_000, 25, 30_000, classes=3), gaussian(3000, 25, 10_000, classes=3)
+SORTED, FORTRAN, FRAME = (
+    rearranged(USUAL, how) for how in ("sorted", "Fortran order", "DataFrame")
+)
+ONE_ROW = rearranged(gaussian(1000, 25, 1), "DataFrame")
+
+WORKLOADS = [
+    W("fit, a million rows", fit, TALL, model=LOGISTIC),
+    W("fit, a million rows", fit, TALL, model="GaussianNB"),
+    W("fit, a million rows", fit, TALL, model=CART, max_depth=3),
+    W("fit, a million rows", fit, TALL, model="Perceptron"),
+    *(W("fit, 2,000 columns", fit, WIDE, model=m) for m in (LOGISTIC, "GaussianNB", "SVC")),
+    W("fit, 2,000 columns", fit, WIDE, model=FOREST, n_estimators=30),
+    W("fit, 2,000 columns", fit, WIDE, model="AdaBoostClassifier", n_estimators=3),
+    *(
+        W("fit, other layouts", fit, data, model=model)
+        for data in (SORTED, FORTRAN, FRAME)
+        for model in (LOGISTIC, "GaussianNB")
+    ),
+    W("fit, other layouts", fit, SORTED, model=CART),
+    W("fit, other layouts", fit, FRAME, model=FOREST, n_estimators=10),
+    W("fit, other layouts", fit, FORTRAN, model=NETWORK, max_iter=5),
+    W(
+        "fit, other layouts",
+        fit,
+        rearranged(friedman(200_000, 25, 5000), "DataFrame"),
+        model="Ridge",
+    ),
+    W("fit, text columns", with_text, mixed(20_000), model=FOREST, n_estimators=20),
+    W("fit, text columns", with_text, mixed(20_000), model=BOOSTED, n_estimators=20),
+    W("fit, text columns", with_text, table("credit"), model=FOREST),
+    W("voting fit", vote, USUAL),
+    *(W("predict, other layouts", answer, FRAME, model=m) for m in (LOGISTIC, "GaussianNB", CART)),
+    W("predict, other layouts", answer, FORTRAN, model="Perceptron"),
+    W("predict, other layouts", answer, FORTRAN, model=FOREST, n_estimators=10),
+    *(
+        W("probabilities", answer, SMALL, model=model, call="predict_proba")
+        for model in (NEIGHBOURS, CART, FOREST, "BaggingClassifier", "AdaBoostClassifier")
+    ),
+    W("probabilities", answer, SMALL, model=BOOSTED, call="predict_proba", n_estimators=20),
+    *(W("`partial_fit`", stream, USUAL, model=m) for m in ("GaussianNB", "BernoulliNB", NETWORK)),
+    *(W("`partial_fit`", stream, USUAL, model=m) for m in (LOGISTIC, "Perceptron")),
+    W("grid search", search, SMALL, model="SVC", C=[0.3, 3]),
+    W("grid search", search, SMALL, model=CART, max_depth=[3, 6, None]),
+    W("grid search", search, USUAL, model=LOGISTIC, C=[0.01, 0.1, 1]),
+    W("grid search", search, bundled("digits"), model=NEIGHBOURS, n_neighbors=[1, 3, 9]),
+    *(
+        W("one row of a DataFrame", answer, ONE_ROW, True, model=model)
+        for model in (NEIGHBOURS, CART, LOGISTIC, "SVC", FOREST, BOOSTED)
+    ),
+]
+
+FIRST_CALLS: list[Any] = []
