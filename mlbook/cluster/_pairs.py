@@ -7,7 +7,7 @@ import math
 
 from mlbook._compile import inlined, rough_kernel, unsigned
 from mlbook._typing import Floats, Ints
-from mlbook.cluster._tiles import Labels
+from mlbook.cluster._tiles import Labels, fetch_ahead
 
 CHUNK = 1024  # rows whose terms are added together, however the work is shared between threads
 NARROW = 4
@@ -45,6 +45,7 @@ def tighten(
     """Measure these rows' own centres. Put those still in doubt first, and count them."""
     n_doubtful = 0
     for place in range(len(rows)):
+        fetch_ahead(X, rows, place)
         i = unsigned(rows[place])
         upper[i] = math.sqrt(_squared_distance(X, i, centres, labels[i]))
     for place in range(len(rows)):  # apart, so that no measurement waits for the one before

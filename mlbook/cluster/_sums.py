@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from mlbook._compile import inlined, kernel, rough_kernel
 from mlbook._typing import Floats, Ints
 from mlbook.cluster._rows import Rows
-from mlbook.cluster._tiles import Labels
+from mlbook.cluster._tiles import Labels, fetch_ahead
 
 UNCOUNTED = -1
 # A sum is made afresh once this many times its size has passed through it.
@@ -56,7 +56,8 @@ class Sums:
             self._anchors[afresh] = X[self._anchor_rows[afresh]]
             self._sums[afresh] = self._held[afresh] = self._traffic[afresh] = 0
         books = self._anchors, self._sums, self._held, self._traffic
-        transfer(X, weights, labels, self._counted, afresh, *books)
+        moved = np.flatnonzero(labels != self._counted)
+        transfer(X, moved, weights, labels, self._counted, afresh, *books)
 
 
 def relocate(rows: Rows, labels: Labels, centres: Floats, empty: Ints) -> None:
@@ -86,6 +87,7 @@ def restart(
 @rough_kernel
 def transfer(
     X: Floats,
+    moved: Ints,
     weights: Floats,
     labels: Labels,
     counted: Labels,
@@ -96,13 +98,14 @@ def transfer(
     traffic: Floats,
 ) -> None:
     """Move each row whose label has changed from its old cluster's sums to its new one's."""
-    for i in range(len(X)):
+    for place in range(len(moved)):
+        fetch_ahead(X, moved, place)
+        i = moved[place]
         old, new = counted[i], labels[i]
-        if old != new:
-            if old != UNCOUNTED and not afresh[old]:
-                _add(X, i, -weights[i], old, anchors, sums, held, traffic)
-            _add(X, i, weights[i], new, anchors, sums, held, traffic)
-            counted[i] = new
+        if old != UNCOUNTED and not afresh[old]:
+            _add(X, i, -weights[i], old, anchors, sums, held, traffic)
+        _add(X, i, weights[i], new, anchors, sums, held, traffic)
+        counted[i] = new
 
 
 @inlined
@@ -116,10 +119,10 @@ def _add(
     held: Floats,
     traffic: Floats,
 ) -> None:
-    distance = 0.0
-    for j in range(X.shape[1]):
-        difference = X[i, j] - anchors[c, j]
-        sums[c, j] += weight * difference
+    row, anchor, total, distance = X[i], anchors[c], sums[c], 0.0
+    for j in range(len(row)):
+        difference = row[j] - anchor[j]
+        total[j] += weight * difference
         distance += abs(difference)
     held[c, 0] += weight
     held[c, 1] += weight * distance

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._compile import inlined, kernel, unsigned
+from mlbook._instructions import prefetch
 from mlbook._typing import Floats, Ints
 
 Labels = NDArray[np.int32]
@@ -18,6 +19,7 @@ Labels = NDArray[np.int32]
 # Whole vectors, but not a power of two, or the tile's lines would compete for one cache set.
 TILE_ROWS = 144
 UNROLLED = 4
+ROWS_AHEAD = 12
 
 
 def padded(centres: Floats) -> Floats:
@@ -49,6 +51,7 @@ def nearest_two(
     for start in range(0, len(rows), TILE_ROWS):
         n = min(TILE_ROWS, len(rows) - start)
         for r in range(n):
+            fetch_ahead(X, rows, start + r)
             _load(X, rows[unsigned(start + r)], tile, r)
             best[r], second[r], winner[r] = np.inf, np.inf, 0
         for c in range(len(centres)):
@@ -93,6 +96,14 @@ def least_two(bounds: NDArray[Any], scratch: NDArray[Any], winner: Labels) -> No
             second[r] = loser if loser < next_least else next_least
             winner[r] = c if bound < least else label
             best[r] = bound if bound < least else least
+
+
+@inlined
+def fetch_ahead(X: Floats, rows: Ints, place: int) -> None:
+    """Start to load a later row. The processor cannot guess which rows a list will skip."""
+    first = rows[unsigned(min(place + ROWS_AHEAD, len(rows) - 1))] * X.shape[1]
+    for line in range(min(X.shape[1] + 7, 64) // 8):  # it does guess the rest of a long row
+        prefetch(X, first + 8 * line)
 
 
 @inlined

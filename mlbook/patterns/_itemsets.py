@@ -1,7 +1,9 @@
 """The frequent itemsets, as a mapping over a few arrays."""
 
+import gc
 from bisect import bisect_left
 from collections.abc import Hashable, ItemsView, Iterable, Iterator, Mapping, ValuesView
+from contextlib import contextmanager
 from itertools import chain, islice
 from operator import or_
 from typing import Any, NamedTuple
@@ -84,7 +86,8 @@ class Itemsets(Mapping[Itemset, int]):
         itemsets: list[Itemset] = [frozenset()]
         for level in self._levels:
             prefixes, last = np.divmod(level.keys, len(singles))
-            itemsets = list(map(or_, as_objects(itemsets)[prefixes], singles[last]))
+            with collector_paused():
+                itemsets = list(map(or_, as_objects(itemsets)[prefixes], singles[last]))
             yield itemsets
 
 
@@ -100,6 +103,18 @@ class _Pairs(ItemsView[Itemset, int]):
 
     def __iter__(self) -> Iterator[tuple[Itemset, int]]:
         return zip(self._mapping, self._mapping.values(), strict=True)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Python would search everything for cycles again and again, while we make a long list."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def as_objects(values: Iterable[Any]) -> NDArray[np.object_]:

@@ -9,7 +9,7 @@ import numpy as np
 from mlbook._typing import Ints
 from mlbook._validation import check_integer
 from mlbook.patterns._baskets import as_share
-from mlbook.patterns._itemsets import Itemset, Itemsets, as_objects
+from mlbook.patterns._itemsets import Itemset, Itemsets, as_objects, collector_paused
 from mlbook.patterns._levels import Level, single_items
 
 MAX_RULES = 5_000_000
@@ -103,6 +103,7 @@ def confident_rules(
         rules = Splits(*np.hstack(survivors))  # the rest are never extended
 
 
+@collector_paused()
 def _as_rules(itemsets: Itemsets, positions: Ints) -> list[Rule]:
     """From the positions, among all itemsets, of each rule's whole and two sides."""
     counts, n = (
