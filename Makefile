@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: book test lab refresh lint bench clean
+.PHONY: book pdf test lab refresh lint bench clean
 
 book: $(READY)
 	$(BIN)/jupyter-book build . --all -W -n --keep-going
+
+pdf: book
+	$(BIN)/python -m tools.pdf
 
 test: $(READY)
 	$(BIN)/pytest --nbval $(ARGS)

@@ -30,9 +30,33 @@ launch_buttons:
   colab_url: ""
 
 sphinx:
-  extra_extensions: [sphinx_proof, sphinx_exercise, sphinx-mathjax-offline]
+  extra_extensions:
+    - sphinx_proof
+    - sphinx_exercise
+    - sphinx-mathjax-offline
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx.ext.viewcode
   recursive_update: true
   config:
+    # The API reference shows the inherited methods that are ours, and not scikit-learn's.
+    autodoc_default_options:
+      members: true
+      inherited-members: BaseEstimator, ClassifierMixin, RegressorMixin, ClusterMixin,
+        TransformerMixin, ClassNamePrefixFeaturesOutMixin, _SetOutputMixin, _MetadataRequester,
+        Mapping, tuple, object
+      exclude-members: set_fit_request, set_partial_fit_request, set_predict_request,
+        set_score_request, set_transform_request
+    autodoc_inherit_docstrings: false
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    add_module_names: false
+    default_role: literal
+    napoleon_custom_sections: [[Attributes, params_style]]
+    napoleon_use_param: false
+    napoleon_use_rtype: false
+    toc_object_entries_show_parents: hide
+    myst_heading_anchors: 3
     html_static_path: [docs/_static]
     html_css_files: [book.css]
     html_theme_options:

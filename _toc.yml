@@ -35,9 +35,15 @@ parts:
       - file: chapters/17_kmeans.ipynb
       - file: chapters/18_apriori.ipynb
       - file: chapters/19_fp_growth.ipynb
+  - caption: In practice
+    numbered: 2
+    chapters:
+      - file: chapters/20_choosing.ipynb
   - caption: Appendices
     chapters:
       - file: docs/notation
+      - file: docs/mathematics
+      - file: docs/glossary
       - file: docs/package
         sections:
           - file: docs/models/neighbors
@@ -50,6 +56,8 @@ parts:
           - file: docs/models/regression
           - file: docs/models/cluster
           - file: docs/models/patterns
+      - file: docs/api
       - file: docs/data
+      - file: docs/bibliography
       - file: docs/benchmarks
       - file: docs/contributing

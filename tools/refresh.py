@@ -13,6 +13,8 @@ import nbformat
 from nbclient import NotebookClient
 from nbformat import NotebookNode, from_dict
 
+from tools import glossary
+
 CHAPTERS = Path(__file__).parents[1] / "chapters"
 # The same in every notebook, whichever Python or editor saved it last.
 METADATA = {
@@ -73,6 +75,7 @@ def main() -> None:
     for path in sorted({path.with_suffix("") for path in paths}):
         print(f"Running {path.name}", flush=True)
         refresh(path)
+    glossary.PAGE.write_text(glossary.page(), encoding="utf-8")
 
 
 if __name__ == "__main__":

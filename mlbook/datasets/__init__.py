@@ -11,9 +11,10 @@ from mlbook._extras import book_extra
 
 with book_extra():
     from mlbook.datasets import _packaged, _textbook
+    from mlbook.datasets._csv import read_csv
     from mlbook.datasets._source import Dataset, Source
 
-__all__ = ["Dataset", "credit", "load", "names"]
+__all__ = ["Dataset", "credit", "load", "names", "read_csv"]
 
 _SOURCES = {**_packaged.SOURCES, **_textbook.SOURCES}
 

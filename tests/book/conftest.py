@@ -1,19 +1,18 @@
 import os
-import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.book.checks import ROOT, build
+from tools.browser import NO_BROWSER, find_browser
 
 
 @pytest.fixture(scope="session")
 def browser():
-    names = [os.environ.get("MLBOOK_BROWSER", "chromium"), "chromium-browser", "google-chrome"]
-    executable = next(filter(None, map(shutil.which, names)), None)
+    executable = find_browser()
     if executable is None:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("No browser: put Chromium on the PATH, or name one in MLBOOK_BROWSER.")
+        give_up(NO_BROWSER)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable)
 

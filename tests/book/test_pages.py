@@ -65,8 +65,17 @@ def test_the_menu_opens_on_a_phone(browser, site):
         expect(page.locator("article h1")).to_contain_text("k-nearest neighbours")
 
 
-@pytest.mark.parametrize("term", ["backtracking", "维数灾难"])
-def test_search_works_from_disk(browser, site, term):
+@pytest.mark.parametrize(
+    ("term", "chapter"),
+    [
+        ("backtracking", "k-nearest neighbours"),
+        ("维数灾难", "k-nearest neighbours"),
+        ("支持向量", "Support vector machines"),
+        ("信息增益", "Decision trees"),
+        ("特异点", "Glossary"),
+    ],
+)
+def test_search_works_from_disk(browser, site, term, chapter):
     with browser.new_page() as page:
         page.goto(f"{(site / 'search.html').as_uri()}?q={term}")
-        expect(page.locator("#search-results")).to_contain_text("k-nearest neighbours")
+        expect(page.locator("#search-results")).to_contain_text(chapter)

@@ -1,0 +1,103 @@
+"""A reader's own CSV file. pandas reads it; the checks here notice when it was read wrongly."""
+
+from typing import Any
+
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from mlbook._validation import Schema
+from mlbook.datasets._source import Dataset
+
+FEWEST_IN_CLASS = 10
+MOST_CLASSES = 20
+LAYOUT = (
+    "If the file is not separated by commas, pass sep=';' or sep='\\t'. "
+    "If there are lines above the column names, pass skiprows."
+)
+
+
+def read_csv(path: Any, target: str, **options: Any) -> Dataset:
+    """The features of a CSV file, and the classes in its column `target`.
+
+    `options` go to `pandas.read_csv`. Spaces around text are ignored. Empty columns, and rows with
+    no class, are dropped. A file that looks misread is refused, with the option that would mend it.
+    There may be up to 20 classes, and each needs 10 rows.
+
+    Examples
+    --------
+    >>> from io import StringIO
+    >>> text = "mass;kind\\n" + "1,5;small\\n" * 10 + "9,5;large\\n" * 10
+    >>> X, y = read_csv(StringIO(text), "kind", sep=";", decimal=",")
+    >>> X.mass.sum().item(), sorted(set(y))
+    (110.0, ['large', 'small'])
+    """
+    try:
+        table = pd.read_csv(path, **{"skipinitialspace": True, "low_memory": False, **options})
+    except UnicodeDecodeError as error:
+        raise ValueError("Save the file as UTF-8, or pass its encoding, such as 'gbk'.") from error
+    except pd.errors.ParserError as error:
+        raise ValueError(f"The lines do not form a table: {str(error).strip()}. {LAYOUT}") from None
+    table = table.rename(columns=lambda name: str(name).strip())
+    _check_layout(table, target, has_index="index_col" in options)
+    table = table.apply(_trimmed).dropna(subset=target).reset_index(drop=True)
+    y = _classes(table.pop(target))
+    return Dataset(_features(table.dropna(axis=1, how="all")), y)
+
+
+def _check_layout(table: pd.DataFrame, target: str, *, has_index: bool) -> None:
+    names = list(table.columns)
+    if len(names) == 1:
+        raise ValueError(f"The file was read as one column, {names[0]!r}. {LAYOUT}")
+    if target not in names:
+        raise ValueError(f"There is no column {target!r}. The first line gave {names}. {LAYOUT}")
+    # pandas makes an index of the extra values, and every name then sits over the wrong column.
+    if not has_index and not table.index.equals(pd.RangeIndex(len(table))):
+        raise ValueError(
+            "The rows have more values than there are column names. Name every column, and put "
+            "quotes around a value with a comma. If each row ends in one, pass index_col=False."
+        )
+    if len(set(names)) < len(names) or f"{target}.1" in names:
+        raise ValueError(f"Two columns have the same name, among {names}. Rename or delete one.")
+
+
+def _trimmed(column: pd.Series) -> pd.Series:
+    if column.dtype.kind != "O":
+        return column
+    return column.astype(str).str.strip().where(column.notna()).replace("", None)
+
+
+def _classes(y: pd.Series) -> pd.Series:
+    counts = y.value_counts()
+    if not 2 <= len(counts) <= MOST_CLASSES:
+        raise ValueError(
+            f"Column {y.name!r} has {len(counts):,} different values, but a column of classes "
+            f"needs 2 to {MOST_CLASSES}. For a quantity, use a regressor."
+        )
+    if counts.min() < FEWEST_IN_CLASS:
+        raise ValueError(
+            f"The class {str(counts.idxmin())!r} has only {counts.min()} of the {FEWEST_IN_CLASS} "
+            "rows that testing needs. If it is a misspelling, a total or a note, mend the file. "
+            "Otherwise merge it with another."
+        )
+    return y.astype(str)
+
+
+def _features(table: pd.DataFrame) -> pd.DataFrame:
+    if table.empty:
+        raise ValueError("The file has no values besides the classes.")
+    for name, column in table.items():
+        counts_rows = column.dtype.kind in "if" and (column.diff().abs() == 1).mean() > 0.9
+        if str(name).startswith("Unnamed: ") or (counts_rows and column.is_unique):
+            raise ValueError(
+                f"Column {name!r} has no name, or just numbers the rows. A model could learn from "
+                "it how the file was sorted. Delete it, or pass its position as index_col."
+            )
+    schema = Schema()
+    numbers = schema.encode(BaseEstimator(), table, learn=True)  # refuses "1,5", "?" and dates
+    columns = zip(table.items(), numbers.T, schema.categories, strict=True)
+    return pd.DataFrame(
+        {
+            name: values if categories is None else column.astype(str).where(column.notna())
+            for (name, column), values, categories in columns
+        }
+    )
