@@ -25,6 +25,7 @@ def draw(speed_ups: dict[tuple[str, str], list[float]], path: Path) -> None:
     ax.set(xscale="log", ylim=(-1, len(ranked)), xlabel="times as fast as the peer")
     ax.set_title("The peer is scikit-learn unless another is named", fontsize=10)
     ax.xaxis.set_major_formatter("{x:g}×")
+    ax.tick_params(top=True, labeltop=True)
     ax.grid(axis="y", color=GREY, alpha=0.15)
     # No date and no random names, so that the file changes only when the results do.
     with mpl.rc_context({"svg.hashsalt": "mlbook"}):

@@ -47,6 +47,12 @@ def test_the_table_comes_back(read, text, options):
     assert y.tolist() == TABLE.kind.tolist()
 
 
+def test_a_column_of_codes_can_be_declared(read):
+    table = TABLE.assign(mass=[f"{n % 25:03}" for n in range(40)], 颜色=["a", "A"] * 20)
+    X, _ = read(table.to_csv(index=False), codes=["mass", "颜色"])
+    assert_frame_equal(X, table.drop(columns="kind"))
+
+
 @pytest.mark.parametrize(
     ("text", "options", "cause"),
     [
@@ -56,6 +62,7 @@ def test_the_table_comes_back(read, text, options):
         (TABLE.to_csv(index=False, sep=";", decimal=","), {"sep": ";"}, "'mass'.*decimal"),
         (TABLE.to_csv(index=False, na_rep="?"), {}, "'mass'.*na_values"),
         (TABLE.to_csv(index=False, header=False), {}, "no column 'kind'"),
+        (TEXT, {"codes": ["zip"]}, "codes lists .'zip'"),
         (TABLE.to_csv(), {}, "'Unnamed: 0'.*index_col"),
         (TABLE.to_csv(index_label="id"), {}, "'id'.*numbers the rows"),
         ("Survey of 1988,,\n" + TEXT, {}, "no column 'kind'.*skiprows"),
@@ -64,6 +71,9 @@ def test_the_table_comes_back(read, text, options):
         (TEXT + "780,,Total\n", {}, "'Total' has only 1"),
         (TEXT.replace("\n7.5", "\ninf"), {}, "infinity in column 'mass'"),
         (TEXT, {"saved_as": "gbk"}, "encoding"),
+        (TEXT.replace(".5,", ".5 kg,"), {}, "'mass'.*'0.5 kg' is not a plain number"),
+        (TEXT.replace("red", "Red.", 1), {}, "both 'Red.' and 'red'"),
+        (TEXT.replace("large", "ＬＡＲＧＥ", 10), {}, "'kind' has both"),
         (TEXT, {"target": "mass"}, "39 different values"),
         (TABLE[:20].to_csv(index=False), {}, "1 different values"),
         (TABLE.assign(mass=None, 颜色=None).to_csv(index=False), {}, "no values besides"),

@@ -83,7 +83,7 @@ def test_a_column_of_gaps_is_ignored(model):
         ([*np.arange(50) + 0.5, False], "looks like numbers.*False"),
         *(
             ([form.format(n) for n in range(10, 40)], "looks like numbers or dates")
-            for form in ("{},5", "${}.50", "1,2{}", "{}%", "20{}-05-17")
+            for form in ("{},5", "${}.50", "1,2{}", "{}%", "{} mm", "20{}-05-17")
         ),
         ([1, 2, "1", "x"], "another type"),
     ],

@@ -18,7 +18,7 @@ def terms(chapter: Path) -> Iterator[tuple[str, str, str]]:
     anchor = ""
     for line in chapter.read_text(encoding="utf-8").splitlines():
         if heading := re.match(r"#{2,3} (.+)", line):
-            anchor = "#" + re.sub(r"[^\w -]", "", heading[1].lower()).replace(" ", "-")
+            anchor = "#" + re.sub(r"\$.*?\$|[^\w -]", "", heading[1].lower()).replace(" ", "-")
         for english, chinese in IN_PROSE.findall(line) + IN_A_TITLE.findall(line):
             yield english, chinese, anchor
 

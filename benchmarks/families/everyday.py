@@ -45,7 +45,8 @@ def _fit(model: Any, data: Data) -> Any:
 
 
 def _as_good(data: Data) -> Any:
-    return lambda a, b: scores_as_well(*(m.predict(data.queries) for m in (a, b)), data.answers)
+    queries, answers = data.queries, data.answers
+    return lambda a, b: scores_as_well(a.predict(queries), b.predict(queries), answers)
 
 
 def _fits(data: Data, a: Any, b: Any) -> Contest:

@@ -9,6 +9,7 @@ import numpy as np
 FEW_NUMERALS = 20
 GAP_MARKS = {"", "?", "-", "--", ".", "na", "n/a", "null", "none", "missing"}
 NUMBER_OR_DATE = re.compile(r"[\s$€£¥(+-]*\.?\d[\d\s.,:/'T+-]*[%€Z)]?")
+LEADING_NUMBER = re.compile(r"^\s*[+-]?\d[\d.,]*\s*")
 
 
 def as_number(value: Any) -> float | None:
@@ -28,6 +29,8 @@ def refuse_disguised_numbers(values: list[Any], name: str, *, strict: bool) -> N
     if not unread:
         return
     n_words = sum(not NUMBER_OR_DATE.fullmatch(str(value)) for value in unread)
+    if len(unread) > 1 and len({LEADING_NUMBER.sub("", str(value)) for value in unread}) == 1:
+        n_words = 0  # numbers with one unit, as in "39.1 mm"
     only_marks = all(str(value).strip().lower() in GAP_MARKS for value in unread)
     if len(values) - n_words > max(FEW_NUMERALS, 5 * n_words) or (
         strict and only_marks and len(values) > len(unread)

@@ -1,5 +1,7 @@
 """A reader's own CSV file. pandas reads it; the checks here notice when it was read wrongly."""
 
+import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -16,12 +18,13 @@ LAYOUT = (
 )
 
 
-def read_csv(path: Any, target: str, **options: Any) -> Dataset:
+def read_csv(path: Any, target: str, *, codes: Sequence[str] = (), **options: Any) -> Dataset:
     """The features of a CSV file, and the classes in its column `target`.
 
     `options` go to `pandas.read_csv`. Spaces around text are ignored. Empty columns, and rows with
     no class, are dropped. A file that looks misread is refused, with the option that would mend it.
-    There may be up to 20 classes, and each needs 10 rows.
+    There may be up to 20 classes, and each needs 10 rows. The columns listed in `codes`, such as
+    postcodes, are kept as text exactly as they are written.
 
     Examples
     --------
@@ -31,12 +34,17 @@ def read_csv(path: Any, target: str, **options: Any) -> Dataset:
     >>> X.mass.sum().item(), sorted(set(y))
     (110.0, ['large', 'small'])
     """
+    # Asked for categories, pandas would make one value of "01" and "1".
+    defaults = {"skipinitialspace": True, "low_memory": False, "dtype": dict.fromkeys(codes, str)}
     try:
-        table = pd.read_csv(path, **{"skipinitialspace": True, "low_memory": False, **options})
+        table = pd.read_csv(path, **(defaults | options))
     except UnicodeDecodeError as error:
         raise ValueError("Save the file as UTF-8, or pass its encoding, such as 'gbk'.") from error
     except pd.errors.ParserError as error:
         raise ValueError(f"The lines do not form a table: {str(error).strip()}. {LAYOUT}") from None
+    if absent := [name for name in codes if name not in table]:
+        raise ValueError(f"codes lists {absent}, but the columns are {list(table)}. {LAYOUT}")
+    table = table.astype(dict.fromkeys(codes, "category"))
     table = table.rename(columns=lambda name: str(name).strip())
     _check_layout(table, target, has_index="index_col" in options)
     table = table.apply(_trimmed).dropna(subset=target).reset_index(drop=True)
@@ -61,9 +69,18 @@ def _check_layout(table: pd.DataFrame, target: str, *, has_index: bool) -> None:
 
 
 def _trimmed(column: pd.Series) -> pd.Series:
-    if column.dtype.kind != "O":
+    if column.dtype.kind != "O" or column.dtype == "category":
         return column
-    return column.astype(str).str.strip().where(column.notna()).replace("", None)
+    column = column.astype(str).str.strip().where(column.notna()).replace("", None)
+    spellings: dict[str, str] = {}
+    for value in column.dropna().unique():
+        plain = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
+        if spellings.setdefault(plain, value) != value:
+            raise ValueError(
+                f"Column {column.name!r} has both {spellings[plain]!r} and {value!r}. Spell them "
+                f"alike, or if they do differ, pass codes=[{column.name!r}]."
+            )
+    return column
 
 
 def _classes(y: pd.Series) -> pd.Series:

@@ -301,7 +301,7 @@ class BaseXGB(Booster):
 
 
 class XGBRegressor(BoostedNumbers, BaseXGB):
-    """Minimise Σ ½ (y − f)², plus ½ gamma + ½ reg_lambda w² + reg_alpha |w| for each leaf w.
+    """Minimise Σ ½ (y − f)², plus ½ gamma + ½ reg_lambda w² + `reg_alpha |w|` for each leaf w.
 
     Text columns and gaps go in as for one tree. With "hist", X may be a memory-mapped array of
     floats: it is read block by block, and two bytes are kept for each value.

@@ -121,7 +121,7 @@ class DecisionTreeClassifier(BaseTreeClassifier, BaseCart):
         The least fall in impurity, times the node's share of the total weight.
     class_weight : dict or "balanced", optional
     ccp_alpha : float, default=0.0
-        Prune by C(T) + α |T|, with α = ccp_alpha × the total weight. See also `prune`.
+        Prune by `C(T) + α |T|`, with α = ccp_alpha × the total weight. See also `prune`.
 
     Attributes
     ----------

@@ -27,7 +27,7 @@ class C45Classifier(BaseTreeClassifier):
     min_samples_leaf : int, default=1
         At least two branches of a split must get this many rows whose value is known.
     ccp_alpha : float, default=0.0
-        Prune by C(T) + α |T|, with α = ccp_alpha × the total weight. See also `prune`.
+        Prune by `C(T) + α |T|`, with α = ccp_alpha × the total weight. See also `prune`.
 
     Attributes
     ----------
