@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._compile import inlined, kernel, subroutine
+from mlbook._instructions import prefetch
 from mlbook._typing import Floats, Ints
 from mlbook.tree._purity import (
     AMOUNT,
@@ -25,6 +26,8 @@ from mlbook.tree._structure import EQUALS, MULTIWAY, THRESHOLD
 
 # The columns of a result. CUT is the last rank on the left, or the rank of the chosen category.
 GAIN, CUT, GAP_BRANCH, SPLIT_ENTROPY = range(4)
+# More ranks than this do not fit in the cache, and so many rows of the next node are loaded early.
+CACHED_RANKS, ROWS_AHEAD = 2**19, 64
 
 
 class Side(NamedTuple):
@@ -217,13 +220,17 @@ def score_splits(
 ) -> None:
     """Fill results[s, m] for node m's candidate feature s. The gain is -inf if none is allowed.
 
-    Jobs are numbered feature by feature, so that one column's ranks stay in the cache.
+    Jobs are numbered feature by feature, so that one column's ranks stay in the cache. In a forest
+    each node draws its own features, and the next node's ranks are fetched during this one's work.
     """
     for job in range(first_job, last_job):
         s, m = job // len(starts), job % len(starts)
         j, result = candidates[m % len(candidates), s], results[s, m]
         result[GAIN], result[CUT], result[GAP_BRANCH], result[SPLIT_ENTROPY] = -math.inf, 0, 1, 0
         here, items = rows[starts[m] : stops[m]], entries[starts[m] : stops[m]]
+        if m + 1 < len(candidates) and data.ranks.size > CACHED_RANKS:
+            for row in rows[starts[m + 1] : min(stops[m + 1], starts[m + 1] + ROWS_AHEAD)]:
+                prefetch(data.ranks[candidates[m + 1, s]], row)
         n_cells = (data.gap_rank[j] + 1) * len(scratch.totals)
         if n_cells <= min(len(here) // 2, len(scratch.cells)):
             start, n = 0, merge_entries(data.ranks[j], here, items, n_cells, scratch)
