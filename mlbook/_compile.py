@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -40,7 +41,11 @@ def _cached(function: Any, **options: Any) -> Any:
     # It is filed under the kernel's name, so that name gets a checksum of the other files.
     if others := sorted(_files_behind(function) - {function.__code__.co_filename}):
         function.__qualname__ += f"_{zlib.crc32(b''.join(Path(f).read_bytes() for f in others)):x}"
-    return njit(**_OPTIONS, cache=True, nogil=True, **options)(function)
+    compiled = partial(njit, function, **_OPTIONS, nogil=True, **options)
+    try:
+        return compiled(cache=True)
+    except RuntimeError:  # no folder can be written to, as in a read-only container
+        return compiled()
 
 
 def _remembered(compiled: Any, function: Any) -> Any:

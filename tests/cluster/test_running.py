@@ -25,6 +25,15 @@ def test_plain_python_and_checked_indices_agree_with_compiled_code(run_python, t
     assert switched == run_python(ALL_PATHS)
 
 
+def test_with_nowhere_to_keep_compiled_code(run_python):
+    # Permissions do not stop root, so Numba is offered one folder, which cannot be made.
+    nowhere = {
+        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
+        "NUMBA_CACHE_DIR": f"{__file__}/cache",
+    }
+    assert run_python(ALL_PATHS, **nowhere) == run_python(ALL_PATHS)
+
+
 @pytest.mark.parametrize("Model", [KMeans, BisectingKMeans])
 @pytest.mark.parametrize(("N", "d", "form"), [(60_000, 3, "outliers"), (9000, 60, "timestamps")])
 def test_any_number_of_threads(Model, N, d, form):
