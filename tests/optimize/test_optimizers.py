@@ -166,6 +166,14 @@ def test_the_search_meets_the_strong_wolfe_conditions(start, power, c2):
     assert abs(there.gradient[0]) <= c2 * abs(here.gradient[0])
 
 
+def test_a_level_step_that_gains_nothing_is_too_long():
+    def valley(x):  # falls from 0, and is back at 0 with no slope at 1
+        return -x[0] * (1 - x[0]) ** 2, (1 - x) * (3 * x - 1)
+
+    there = optimize.wolfe_search(valley, optimize.first_step(valley, 0), np.ones(1))
+    assert there.value <= -1e-4 * there.eta
+
+
 @every_method
 def test_a_trial_outside_the_domain_is_taken_back(method):
     *_, last = method(lambda x: (100 * x - np.log(x), 100 - 1 / x), 5)
