@@ -47,9 +47,17 @@ def test_the_table_comes_back(read, text, options):
     assert y.tolist() == TABLE.kind.tolist()
 
 
-def test_a_column_of_codes_can_be_declared(read):
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"codes": ["mass", "颜色"]},
+        {"codes": ["mass", "颜色"], "dtype": {"kind": str}},
+        {"dtype": {"mass": "category", "颜色": "category"}},
+    ],
+)
+def test_a_column_of_codes_can_be_declared(read, options):
     table = TABLE.assign(mass=[f"{n % 25:03}" for n in range(40)], 颜色=["a", "A"] * 20)
-    X, _ = read(table.to_csv(index=False), codes=["mass", "颜色"])
+    X, _ = read(table.to_csv(index=False), **options)
     assert_frame_equal(X, table.drop(columns="kind"))
 
 
@@ -62,6 +70,7 @@ def test_a_column_of_codes_can_be_declared(read):
         (TABLE.to_csv(index=False, sep=";", decimal=","), {"sep": ";"}, "'mass'.*decimal"),
         (TABLE.to_csv(index=False, na_rep="?"), {}, "'mass'.*na_values"),
         (TABLE.to_csv(index=False, header=False), {}, "no column 'kind'"),
+        (TEXT, {"dtype": "category"}, "column by column"),
         (TEXT, {"codes": ["zip"]}, "codes lists .'zip'"),
         (TABLE.to_csv(), {}, "'Unnamed: 0'.*index_col"),
         (TABLE.to_csv(index_label="id"), {}, "'id'.*numbers the rows"),

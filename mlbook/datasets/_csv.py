@@ -1,7 +1,7 @@
 """A reader's own CSV file. pandas reads it; the checks here notice when it was read wrongly."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -34,8 +34,14 @@ def read_csv(path: Any, target: str, *, codes: Sequence[str] = (), **options: An
     >>> X.mass.sum().item(), sorted(set(y))
     (110.0, ['large', 'small'])
     """
-    # Asked for categories, pandas would make one value of "01" and "1".
-    defaults = {"skipinitialspace": True, "low_memory": False, "dtype": dict.fromkeys(codes, str)}
+    dtype = options.pop("dtype", None) or {}
+    if dtype == "category" or (codes and not isinstance(dtype, Mapping)):
+        raise ValueError("Give dtype column by column, and list the categories in codes.")
+    if isinstance(dtype, Mapping):
+        # Asked for categories, pandas would make one value of "01" and "1".
+        codes = [*codes, *(name for name, kind in dtype.items() if kind == "category")]
+        dtype = {**dtype, **dict.fromkeys(codes, str)}
+    defaults = {"skipinitialspace": True, "low_memory": False, "dtype": dtype}
     try:
         table = pd.read_csv(path, **(defaults | options))
     except UnicodeDecodeError as error:
