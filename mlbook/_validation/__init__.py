@@ -4,6 +4,7 @@ from mlbook._validation.batches import as_batch_labels, check_matrix, check_two_
 from mlbook._validation.columns import (
     check_columns,
     check_features,
+    check_reals,
     check_same_columns,
     column_labels,
 )
@@ -50,6 +51,7 @@ __all__ = [
     "check_option",
     "check_positive",
     "check_real",
+    "check_reals",
     "check_same_columns",
     "check_spread",
     "check_two_classes",

@@ -9,25 +9,18 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array
 
 from mlbook._typing import Ints
-from mlbook._validation.columns import check_columns, check_features
+from mlbook._validation.columns import check_columns, check_reals
 from mlbook._validation.targets import as_labels
 
 
 def check_matrix(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
-    """`check_features`, but a float32 array is not widened, and sparse input becomes CSR."""
-    if issparse(X):
-        X = csr_array(check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X"))
-        if not X.has_canonical_format:  # SciPy would put it in order in place
-            X = X.copy()
-            X.sum_duplicates()
-    elif not (
-        type(X) is np.ndarray
-        and (X.dtype, X.ndim) == (np.float32, 2)
-        and X.flags.carray
-        and X.size
-        and np.isfinite([X.min(), X.max()]).all()
-    ):
-        return check_features(estimator, X, reset=reset)
+    """`check_reals`, but sparse input becomes CSR."""
+    if not issparse(X):
+        return check_reals(estimator, X, reset=reset)
+    X = csr_array(check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X"))
+    if not X.has_canonical_format:  # SciPy would put it in order in place
+        X = X.copy()
+        X.sum_duplicates()
     check_columns(estimator, X, reset=reset)
     return X
 

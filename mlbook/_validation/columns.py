@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from mlbook._typing import Floats
-from mlbook._validation.numbers import as_numbers
+from mlbook._validation.numbers import as_numbers, is_clean
 
 
 def check_features(estimator: BaseEstimator, X: Any, *, reset: bool) -> Floats:
@@ -18,6 +20,14 @@ def check_features(estimator: BaseEstimator, X: Any, *, reset: bool) -> Floats:
     array = as_numbers(X, "X")
     check_columns(estimator, array, reset=reset)
     return array
+
+
+def check_reals(estimator: BaseEstimator, X: Any, *, reset: bool) -> NDArray[Any]:
+    """`check_features`, but a float32 array is not widened."""
+    if not is_clean(X, np.float32):
+        return check_features(estimator, X, reset=reset)
+    check_columns(estimator, X, reset=reset)
+    return np.asarray(X)
 
 
 def check_columns(estimator: BaseEstimator, X: Any, *, reset: bool) -> None:

@@ -5,6 +5,7 @@ scikit-learn's `check_array` does the converting. The checks here cover what it 
 """
 
 import datetime
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -21,14 +22,7 @@ _DATES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 
 def as_numbers(data: Any, name: str, *, ensure_2d: bool = True) -> Floats:
     """A finite, row-major float64 array with at least one row. It may share memory with `data`."""
-    is_plain = type(data) is np.ndarray and data.dtype == np.float64 and data.flags.carray
-    if (
-        is_plain
-        and data.ndim == 2
-        and data.size
-        and np.isfinite(data.min())
-        and np.isfinite(data.max())
-    ):
+    if is_clean(data, np.float64):
         return data  # check_array alone would double the time of a one-row prediction
     with naming_the_cause(data, name):
         array = check_array(
@@ -40,9 +34,20 @@ def as_numbers(data: Any, name: str, *, ensure_2d: bool = True) -> Floats:
             ensure_2d=ensure_2d,
             input_name=name,
         )
-    if not (np.isfinite(array.min()) and np.isfinite(array.max())):
+    if not (_has_finite_sum(array) or np.isfinite(array).all()):
         _refuse_first(~np.isfinite(array), array, data, name)
     return array
+
+
+def is_clean(data: Any, dtype: type[np.floating]) -> bool:
+    """Whether it is plainly a finite, row-major table of this type."""
+    is_plain = type(data) is np.ndarray and data.dtype == dtype and data.flags.carray
+    return bool(is_plain and data.ndim == 2 and data.size and _has_finite_sum(data))
+
+
+def _has_finite_sum(array: NDArray[Any]) -> bool:
+    """One pass, with no copy. A gap or an infinity spoils the sum, but so does an overflow."""
+    return math.isfinite(np.einsum("i->", array.ravel("K")))
 
 
 def as_floats(data: Any, name: str, *, allow_infinity: bool = False) -> Floats:

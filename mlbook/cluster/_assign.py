@@ -6,13 +6,12 @@ from mlbook._compile import rough_kernel, unsigned
 from mlbook._typing import Floats, Ints
 from mlbook.cluster._pairs import tighten
 from mlbook.cluster._rows import Rows
-from mlbook.cluster._tiles import Labels, least_two, nearest_two, new_tile, padded
-from mlbook.neighbors._brute import TILE_POINTS, ProductScreen
+from mlbook.cluster._tiles import Labels, nearest_two, new_scratch
 
-# A matrix product repays its preparation from about this many columns, and this much work.
-SCREEN_COLUMNS = 16
-SCREEN_ROW_WORK = 600
-SCREEN_WORK = 1_000_000
+# A copy in 32 bits repays its making from about this many columns, and this much work.
+SCREEN_COLUMNS = range(8, 10_000)  # with more, its rounding would prove nothing
+SCREEN_WORK = 200_000
+SCREEN_SHARE = 0.15  # with more rows in doubt, it is quicker to screen them all
 UNDERFLOW = 1e-150  # a shorter distance may vanish when squared
 
 
@@ -34,31 +33,33 @@ class Assignment:
 
     def update(self, centres: Floats) -> Labels:
         """The label of each row's nearest centre. The next call overwrites the array."""
-        wide, n_measured = padded(centres), []
-        motion = self._motion(centres, wide)
-        may_screen = centres.shape[1] >= SCREEN_COLUMNS and centres.size >= SCREEN_ROW_WORK
+        (k, d), motion, n_measured = centres.shape, self._motion(centres), []
+        screen = None
+        if d in SCREEN_COLUMNS and len(self.rows) * k * d >= SCREEN_WORK:
+            screen = self.rows.screen()
+            queries = screen.product.queries(centres)
 
         def assign(part: slice) -> None:
             X, state = self.rows.X[part], (self.labels[part], self.upper[part], self.lower[part])
-            if motion is None:
+            doubtful = np.empty(len(X), np.intp)
+            n = len(X) if motion is None else loosen(*state, *motion, self.margin, doubtful)
+            if screen and n > SCREEN_SHARE * len(X):
+                n_measured.append(len(X) * k)
+                doubtful = screen.guess(part, queries, *state)
+            elif motion is None:
+                n_measured.append(len(X) * k)
                 doubtful = np.arange(len(X))
             else:
-                doubtful = np.empty(len(X), np.intp)
-                doubtful = doubtful[: loosen(*state, *motion, self.margin, doubtful)]
-                n_measured.append(len(doubtful))
-                doubtful = doubtful[: tighten(X, doubtful, centres, *state, self.margin)]
-            n_measured.append(len(doubtful) * len(centres))
-            if may_screen and len(doubtful) > 32 + SCREEN_WORK // centres.size:
-                doubtful = screen(X, doubtful, centres, *state, self.margin)
-            tile, scratch = new_tile(wide)
-            nearest_two(X, doubtful, wide, tile, scratch, *state)
+                doubtful = doubtful[: tighten(X, doubtful[:n], centres, *state, self.margin)]
+                n_measured.append(n + len(doubtful) * k)
+            nearest_two(X, doubtful, centres, *new_scratch(centres), *state)
 
-        self.rows.in_parts(assign, len(centres), blas=may_screen)
+        self.rows.in_parts(assign, k)
         self.n_distances = sum(n_measured)
         self._centres = centres if self.use_bounds else None
         return self.labels
 
-    def _motion(self, centres: Floats, wide: Floats) -> tuple[Floats, Floats, Floats] | None:
+    def _motion(self, centres: Floats) -> tuple[Floats, Floats, Floats] | None:
         """For each centre: its shift, the greatest shift of another, and the gap to the nearest."""
         if self._centres is None:
             return None
@@ -68,7 +69,7 @@ class Assignment:
         rival_shifts = np.full(k, shifts[order[-1]])
         rival_shifts[order[-1]] = shifts[order[max(k - 2, 0)]]
         itself, gaps = (np.empty(k, np.int32), np.empty(k)), np.empty(k)
-        nearest_two(centres, np.arange(k), wide, *new_tile(wide), *itself, gaps)
+        nearest_two(centres, np.arange(k), centres, *new_scratch(centres), *itself, gaps)
         return shifts, rival_shifts, gaps / self.margin - UNDERFLOW
 
 
@@ -93,28 +94,3 @@ def loosen(
         doubtful[unsigned(n_doubtful)] = i
         n_doubtful += own >= other * shrink
     return n_doubtful
-
-
-def screen(
-    X: Floats,
-    rows: Ints,
-    centres: Floats,
-    labels: Labels,
-    upper: Floats,
-    lower: Floats,
-    margin: float,
-) -> Ints:
-    """Guess labels from lower bounds in 32 bits. Return the rows whose guess is not proved."""
-    middle = np.sort(centres[:: 1 + len(centres) // 7], axis=0)
-    product = ProductScreen(centres, middle[len(middle) // 2], np.float32)
-    scratch, guesses = np.empty((2, TILE_POINTS), np.float32), np.empty(TILE_POINTS, np.int32)
-    unproved, step = [], min(TILE_POINTS, 64 + 2**16 // X.shape[1])
-    for start in range(0, len(rows), step):
-        some = rows[start : start + step]
-        n = len(some)
-        in_a_row = some[-1] - some[0] == n - 1
-        points = X[some[0] : some[-1] + 1] if in_a_row else X.take(some, axis=0)
-        least_two(product.lower_bounds(points), scratch, guesses)
-        labels[some], lower[some] = guesses[:n], np.sqrt(scratch[1, :n].clip(0), dtype=float)
-        unproved.append(some[: tighten(X, some, centres, labels, upper, lower, margin)])
-    return np.concatenate(unproved)

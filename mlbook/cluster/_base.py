@@ -19,10 +19,10 @@ from mlbook._typing import Floats
 from mlbook._validation import (
     as_numbers,
     as_weights,
-    check_features,
     check_integer,
     check_option,
     check_real,
+    check_reals,
     check_same_columns,
     check_spread,
 )
@@ -32,6 +32,7 @@ from mlbook.cluster._rows import Rows
 from mlbook.cluster._seeding import kmeans_plus_plus, random_rows
 from mlbook.cluster._tiles import Labels
 
+CACHED_VALUES = 2**19
 SEEDINGS = {"k-means++": kmeans_plus_plus, "random": random_rows}
 
 
@@ -94,7 +95,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
     def _queries(self, X: Any) -> Rows:
         check_is_fitted(self)
-        X = check_features(self, X, reset=False)
+        X = check_reals(self, X, reset=False)
         return Rows(X, np.broadcast_to(1.0, len(X)), self.n_jobs)
 
     def _training_rows(self, X: Any, sample_weight: Any) -> Rows:
@@ -104,7 +105,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         check_option("algorithm", self.algorithm, ["hamerly", "lloyd", "elkan"])
         if isinstance(self.init, str):
             check_option("init", self.init, list(SEEDINGS))
-        X = check_features(self, X, reset=True)
+        X = check_reals(self, X, reset=True)
         if len(X) < self.n_clusters:
             raise ValueError(f"n_clusters={self.n_clusters} is more than n_samples={len(X)}.")
         rows = Rows(X, _as_own_weights(sample_weight, len(X)), self.n_jobs)
@@ -114,7 +115,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     def _start(self, rows: Rows, k: int, random: np.random.RandomState) -> Floats:
         if isinstance(self.init, str):
             return SEEDINGS[self.init](rows, k, random)
-        given = self.init(rows.X.copy(), k, random) if callable(self.init) else self.init
+        given = self.init(rows.points(...), k, random) if callable(self.init) else self.init
         centres = self._as_centres(given, "init").copy()
         if len(centres) != k:
             raise ValueError(f"init has {len(centres)} centres, but {k} are needed (n_clusters).")
@@ -155,9 +156,14 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
 def nearest(rows: Rows, centres: Floats) -> Labels:
     """The label of each row's nearest centre."""
-    assignment = Assignment(rows)
-    labels = assignment.update(centres)
-    _check_finite(assignment.upper)
+    labels = np.empty(len(rows), np.int32)
+
+    def assign(part: slice) -> None:
+        assignment = Assignment(rows.part(part))
+        labels[part] = assignment.update(centres)
+        _check_finite(assignment.upper)
+
+    rows.in_parts(assign, len(centres), most_values=CACHED_VALUES)
     return labels
 
 

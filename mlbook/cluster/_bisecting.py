@@ -120,7 +120,7 @@ class BisectingKMeans(BaseKMeans):
             raise ValueError("init cannot be given centres: each split needs two of its own.")
         rows, random = self._training_rows(X, sample_weight), check_random_state(self.random_state)
         labels = np.zeros(len(rows), np.int32)
-        mean = Sums(rows, 1).means(labels, rows.X[:1])
+        mean = Sums(rows, 1).means(labels, rows.points([0]))
         clusters, splits = _describe(rows, np.arange(len(rows)), mean, labels), []
 
         def steps() -> Iterator[None]:

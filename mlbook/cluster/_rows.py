@@ -9,9 +9,11 @@ import numpy as np
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats
 from mlbook._validation import check_spread
-from mlbook.cluster._pairs import CHUNK, own_squares
-from mlbook.cluster._tiles import Labels, all_distances, new_tile, padded
+from mlbook.cluster._pairs import own_squares
+from mlbook.cluster._screen import Screen
+from mlbook.cluster._tiles import Labels, Reals, all_distances, new_scratch
 
+CHUNK = 1024  # rows whose terms are added together, however the work is shared between threads
 TASK_WORK = 500_000_000
 ROW_WORK = 16  # what any visit to a row costs, in additions
 
@@ -19,8 +21,9 @@ ROW_WORK = 16  # what any visit to a row costs, in additions
 class Rows:
     """Checked rows with their weights."""
 
-    def __init__(self, X: Floats, weights: Floats, n_jobs: int | None = None) -> None:
+    def __init__(self, X: Reals, weights: Floats, n_jobs: int | None = None) -> None:
         self.X, self.weights, self.n_jobs = X, weights, n_jobs
+        self._screen: Screen | None = None
 
     def __len__(self) -> int:
         return len(self.X)
@@ -28,15 +31,24 @@ class Rows:
     def subset(self, chosen: Any) -> "Rows":
         return Rows(self.X.take(chosen, axis=0), self.weights[chosen], self.n_jobs)
 
+    def part(self, part: slice) -> "Rows":
+        """A slice of the rows, for one thread."""
+        return Rows(self.X[part], self.weights[part], n_jobs=1)
+
+    def points(self, chosen: Any) -> Floats:
+        """Some rows, to serve as centres."""
+        return np.array(self.X[chosen], np.float64)
+
     def in_parts(
-        self, function: Callable[[slice], Any], n_centres: int, blas: bool = False
+        self, function: Callable[[slice], Any], n_centres: int, most_values: int = 2**30
     ) -> None:
         """Call `function` on slices of whole chunks that cover the rows."""
-        row_work = ROW_WORK + n_centres * self.X.shape[1]
-        n_threads = count_threads(self.n_jobs, len(self) * row_work)
-        parts = blocks(-(-len(self) // CHUNK), 1 + TASK_WORK // (CHUNK * row_work), n_threads)
+        row_work = ROW_WORK + (1 + n_centres // 4) * self.X.shape[1]
+        n_threads = count_threads(self.n_jobs, len(self) * row_work // 4)
+        longest = min(TASK_WORK // row_work, most_values // (self.X.shape[1] + 4))
+        parts = blocks(-(-len(self) // CHUNK), 1 + longest // CHUNK, n_threads)
         slices = [slice(p.start * CHUNK, p.stop * CHUNK) for p in parts]
-        run_all(function, slices, n_threads, blas=blas)
+        run_all(function, slices, n_threads, blas=False)
 
     def squares(self, centres: Floats, labels: Labels | None = None) -> Floats:
         """Each row's squared distance from the centre of its label, or from the first centre."""
@@ -63,13 +75,23 @@ class Rows:
 
     @cached_property
     def _about_anchor(self) -> tuple[Floats, float]:
-        anchor = self.X[self.weights.argmax()]
+        anchor = self.points(self.weights.argmax())
         return anchor, self.inertia(anchor[None])
 
     def distances(self, centres: Floats) -> Floats:
         """From every row to every centre."""
-        out, wide = np.empty((len(self), len(centres))), padded(centres)
-        self.in_parts(
-            lambda part: all_distances(self.X[part], wide, *new_tile(wide), out[part]), len(centres)
-        )
+        out = np.empty((len(self), len(centres)))
+
+        def fill(part: slice) -> None:
+            X = self.X[part]
+            all_distances(X, np.arange(len(X)), centres, *new_scratch(centres), out[part])
+
+        self.in_parts(fill, len(centres))
         return out
+
+    def screen(self) -> Screen:
+        """A copy in 32 bits, made once."""
+        if self._screen is None:  # in Python 3.11 `cached_property` would make threads take turns
+            self._screen = Screen(self.X)
+            self.in_parts(self._screen.copy_in, 1)
+        return self._screen

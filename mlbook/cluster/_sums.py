@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from mlbook._compile import inlined, kernel, rough_kernel
 from mlbook._typing import Floats, Ints
 from mlbook.cluster._rows import Rows
-from mlbook.cluster._tiles import Labels, fetch_ahead
+from mlbook.cluster._tiles import Labels, Reals, fetch_ahead
 
 UNCOUNTED = -1
 # A sum is made afresh once this many times its size has passed through it.
@@ -37,8 +37,11 @@ class Sums:
     def means(self, labels: Labels, centres: Floats) -> Floats:
         """Where these centres go next."""
         anchors = self._anchor_rows
-        self._count(labels, (anchors == UNCOUNTED) | (labels[anchors] != np.arange(len(anchors))))
+        self._count(labels, anchors == UNCOUNTED)
         worn = np.any(self._traffic > MOST_TRAFFIC * self._held, axis=1)
+        # An anchor that has left still serves, unless the rows are all to one side of it.
+        has_left = (anchors != UNCOUNTED) & (labels[anchors] != np.arange(len(anchors)))
+        worn |= has_left & (abs(self._sums).sum(axis=1) >= 0.99 * self._held[:, 1])
         if worn.any():
             self._count(labels, worn)
         empty = self.sizes == 0
@@ -86,7 +89,7 @@ def restart(
 
 @rough_kernel
 def transfer(
-    X: Floats,
+    X: Reals,
     moved: Ints,
     weights: Floats,
     labels: Labels,
@@ -110,7 +113,7 @@ def transfer(
 
 @inlined
 def _add(
-    X: Floats,
+    X: Reals,
     i: int,
     weight: float,
     c: int,

@@ -1,7 +1,7 @@
-"""The distances that decide labels: sums of squared differences, added in column order.
+"""Measure a few rows at once against all the centres.
 
-Rows are copied into a tile, one row to a column, so that a vector instruction works on several
-rows at once and no sum is reordered.
+A *tile* holds those rows transposed, one to each lane of a vector. So a sum of squared differences
+is added in column order, and is the same on every processor. Those sums decide the labels.
 """
 
 import math
@@ -10,114 +10,120 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import inlined, kernel, unsigned
+from mlbook._compile import kernel, subroutine, unsigned
 from mlbook._instructions import prefetch
+from mlbook._lanes import LANE_BYTES, Lanes, aligned, choose, load, root, spread, store
 from mlbook._typing import Floats, Ints
 
 Labels = NDArray[np.int32]
+Reals = NDArray[Any]  # of 32 or 64 bits
 
-# Whole vectors, but not a power of two, or the tile's lines would compete for one cache set.
-TILE_ROWS = 144
-UNROLLED = 4
-ROWS_AHEAD = 12
+WIDTH = LANE_BYTES // 8
+TOGETHER = 6  # enough sums to keep the processor busy, and few enough to stay in its registers
+ROWS_AHEAD = 16
 
 
-def padded(centres: Floats) -> Floats:
-    """With columns of zeros, which change no sum, up to a multiple of four."""
+def new_scratch(centres: Reals) -> tuple[Reals, Reals]:
+    """For one thread: a tile, and a line of results for each centre."""
     k, d = centres.shape
-    result = np.zeros((k, d + -d % UNROLLED))
-    result[:, :d] = centres
-    return result
+    space = aligned((d + k + TOGETHER + 2, LANE_BYTES // centres.itemsize), centres.dtype)
+    return space[:d], space[d:]
 
 
-def new_tile(padded_centres: Floats) -> tuple[Floats, Floats]:
-    """Scratch space for one thread: a tile, and four numbers for each of its rows."""
-    return np.zeros((padded_centres.shape[1], TILE_ROWS)), np.empty((4, TILE_ROWS))
+@subroutine
+def fetch_ahead(X: Reals, rows: Ints, place: int) -> None:
+    """Start to load a later row. The processor cannot guess which rows a list will skip."""
+    first = rows[unsigned(min(place + ROWS_AHEAD, len(rows) - 1))] * X.shape[1]
+    prefetch(X, first)
+    if X.shape[1] > 4:  # it does guess the rest of a long row
+        prefetch(X, first + min(X.shape[1] - 1, 8))
+        prefetch(X, first + min(X.shape[1] - 1, 16))
+
+
+@subroutine
+def fill_tile(X: Reals, rows: Ints, first: int, tile: Reals) -> None:
+    """With the rows that are listed from `first`. Past the end, the last one is repeated."""
+    width = LANE_BYTES // tile.itemsize
+    for r in range(width):
+        row = X[unsigned(rows[unsigned(min(first + r, len(rows) - 1))])]
+        for j in range(len(row)):
+            tile[j, r] = row[j]
+
+
+@subroutine
+def _add_term(total: Lanes, x: Lanes, centre: float, as_product: bool) -> Lanes:
+    if as_product:
+        return total + x * centre
+    difference = x - centre
+    return total + difference * difference
+
+
+@subroutine
+def measure(tile: Reals, centres: Reals, as_product: bool, found: Reals) -> None:
+    """Line c of `found` gets the rows' squared distances from centre c, or their dot products."""
+    last, width = len(centres) - 1, tile.shape[1]
+    for c in range(0, len(centres), TOGETHER):
+        m0, m1, m2 = centres[c], centres[min(c + 1, last)], centres[min(c + 2, last)]
+        m3, m4 = centres[min(c + 3, last)], centres[min(c + 4, last)]
+        m5 = centres[min(c + 5, last)]
+        s0 = s1 = s2 = s3 = s4 = s5 = spread(tile, 0)
+        for j in range(len(tile)):
+            x = load(tile, j * width)
+            s0, s1 = _add_term(s0, x, m0[j], as_product), _add_term(s1, x, m1[j], as_product)
+            s2, s3 = _add_term(s2, x, m2[j], as_product), _add_term(s3, x, m3[j], as_product)
+            s4, s5 = _add_term(s4, x, m4[j], as_product), _add_term(s5, x, m5[j], as_product)
+        for line, sums in enumerate((s0, s1, s2, s3, s4, s5)):
+            store(found, (c + line) * width, sums)
+
+
+@subroutine
+def least_two(found: Reals, k: int) -> tuple[Lanes, Lanes, Lanes]:
+    """In each lane: the line that is least, that number, and the next. The first wins a tie."""
+    best, second = load(found, 0), spread(found, math.inf)
+    winner = c = spread(found, 0)
+    for line in range(1, k):
+        value, c = load(found, line * found.shape[1]), c + 1
+        loser = choose(value > best, value, best)
+        second = choose(loser < second, loser, second)
+        winner = choose(value < best, c, winner)
+        best = choose(value < best, value, best)
+    return winner, best, second
 
 
 @kernel
 def nearest_two(
-    X: Floats,
+    X: Reals,
     rows: Ints,
     centres: Floats,
     tile: Floats,
-    scratch: Floats,
+    found: Floats,
     labels: Labels,
     upper: Floats,
     lower: Floats,
 ) -> None:
-    """Label these rows, and note how far their two nearest centres are. The first wins a tie."""
-    squares, best, second, winner = scratch[0], scratch[1], scratch[2], scratch[3]
-    for start in range(0, len(rows), TILE_ROWS):
-        n = min(TILE_ROWS, len(rows) - start)
-        for r in range(n):
-            fetch_ahead(X, rows, start + r)
-            _load(X, rows[unsigned(start + r)], tile, r)
-            best[r], second[r], winner[r] = np.inf, np.inf, 0
-        for c in range(len(centres)):
-            _measure(tile, n, centres, c, squares)
-            for r in range(n):
-                square, least, next_least, label = squares[r], best[r], second[r], winner[r]
-                loser = least if square < least else square
-                second[r] = loser if loser < next_least else next_least
-                winner[r] = c if square < least else label
-                best[r] = square if square < least else least
-        for r in range(n):
-            i = unsigned(rows[unsigned(start + r)])
-            labels[i], upper[i], lower[i] = winner[r], math.sqrt(best[r]), math.sqrt(second[r])
+    """Label these rows, and note how far their two nearest centres are."""
+    for first in range(0, len(rows), WIDTH):
+        fill_tile(X, rows, first, tile)
+        measure(tile, centres, False, found)
+        winner, best, second = least_two(found, len(centres))
+        for line, lanes in enumerate((winner, root(best), root(second))):
+            store(found, line * WIDTH, lanes)
+        for r in range(min(WIDTH, len(rows) - first)):
+            fetch_ahead(X, rows, first + r)
+            i = unsigned(rows[unsigned(first + r)])
+            labels[i], upper[i], lower[i] = found[0, r], found[1, r], found[2, r]
 
 
 @kernel
-def all_distances(X: Floats, centres: Floats, tile: Floats, scratch: Floats, out: Floats) -> None:
+def all_distances(
+    X: Reals, every: Ints, centres: Floats, tile: Floats, found: Floats, out: Floats
+) -> None:
     """The distance from every row to every centre."""
-    squares = scratch[0]
-    for start in range(0, len(X), TILE_ROWS):
-        n, part = min(TILE_ROWS, len(X) - start), out[start:]
-        for r in range(n):
-            _load(X, start + r, tile, r)
+    for first in range(0, len(X), WIDTH):
+        fill_tile(X, every, first, tile)
+        measure(tile, centres, False, found)
         for c in range(len(centres)):
-            _measure(tile, n, centres, c, squares)
-            for r in range(n):
-                squares[r] = math.sqrt(squares[r])
-            for r in range(n):
-                part[r, c] = squares[r]
-
-
-@kernel
-def least_two(bounds: NDArray[Any], scratch: NDArray[Any], winner: Labels) -> None:
-    """The row of the least number in each column, and in `scratch[1]` the second least."""
-    best, second = scratch[0], scratch[1]
-    for r in range(bounds.shape[1]):
-        best[r], second[r], winner[r] = np.inf, np.inf, 0
-    for c in range(len(bounds)):
-        for r in range(bounds.shape[1]):
-            bound, least, next_least, label = bounds[c, r], best[r], second[r], winner[r]
-            loser = least if bound < least else bound
-            second[r] = loser if loser < next_least else next_least
-            winner[r] = c if bound < least else label
-            best[r] = bound if bound < least else least
-
-
-@inlined
-def fetch_ahead(X: Floats, rows: Ints, place: int) -> None:
-    """Start to load a later row. The processor cannot guess which rows a list will skip."""
-    first = rows[unsigned(min(place + ROWS_AHEAD, len(rows) - 1))] * X.shape[1]
-    for line in range(min(X.shape[1] + 7, 64) // 8):  # it does guess the rest of a long row
-        prefetch(X, first + 8 * line)
-
-
-@inlined
-def _load(X: Floats, i: int, tile: Floats, r: int) -> None:
-    for j in range(X.shape[1]):
-        tile[j, r] = X[unsigned(i), j]
-
-
-@inlined
-def _measure(tile: Floats, n: int, centres: Floats, c: int, squares: Floats) -> None:
-    for group in range(len(tile) // UNROLLED):
-        j = UNROLLED * group
-        m0, m1, m2, m3 = centres[c, j], centres[c, j + 1], centres[c, j + 2], centres[c, j + 3]
-        for r in range(n):
-            z0, z1 = tile[j, r] - m0, tile[j + 1, r] - m1
-            z2, z3 = tile[j + 2, r] - m2, tile[j + 3, r] - m3
-            squares[r] = (squares[r] if group else 0.0) + z0 * z0 + z1 * z1 + z2 * z2 + z3 * z3
+            store(found, c * WIDTH, root(load(found, c * WIDTH)))
+        for r in range(min(WIDTH, len(X) - first)):
+            for c in range(len(centres)):
+                out[unsigned(first + r), c] = found[c, r]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import rough_kernel
+from mlbook._products import Products, middle_of
 from mlbook._threads import blocks
 from mlbook._typing import Floats, Ints
 from mlbook.neighbors._index import NeighborIndex
@@ -18,7 +18,6 @@ TILE_POINTS = 512
 TILE_WORK = 500_000_000
 # Fewer queries than this do not repay the preparation of a matrix product.
 FEW_QUERIES = 4
-CENTRE_SAMPLE = 63
 
 
 class BruteForce(NeighborIndex):
@@ -27,9 +26,7 @@ class BruteForce(NeighborIndex):
     def __init__(self, X: Floats, metric: str, p: float, n_jobs: int | None) -> None:
         super().__init__(X, metric, p, n_jobs)
         self.points = X.copy()
-        # Any centre gives the same answers. A median keeps the norms, and so the rounding, small.
-        sample = X[:: max(1, len(X) // CENTRE_SAMPLE)]
-        self.centre = np.sort(sample, axis=0)[len(sample) // 2].copy()
+        self.centre = middle_of(X)
 
     def _work_per_query(self, k: int) -> float:
         return self.points.size / 8
@@ -94,45 +91,13 @@ class DifferenceScreen:
 
 
 class ProductScreen:
-    """Lower bounds on squared distances from one matrix product.
-
-    A point a is extended to (a, s|a|², 1) and a query b to (-2b, 1, s|b|²), so that their dot
-    product is s(|a|² + |b|²) - 2 a·b. With s = 1 that would be the squared distance. Rounding
-    adds at most (1.5 d + 7) eps (|a|² + |b|²), so s = 1 - 2 (d + 4) eps makes it a lower bound.
-    """
+    """Lower bounds on squared distances, from one matrix product."""
 
     def __init__(self, queries: Floats, centre: Floats, dtype: type[np.floating]) -> None:
-        self.centre, self.dtype = centre, dtype
-        d, precision = len(centre), np.finfo(dtype)
-        self.shrink = 1 - 2 * (d + 4) * float(precision.eps)
-        self.underflow = 4 * d * float(precision.tiny)
-        # Clipping can only bring two points closer, and it keeps every sum finite.
-        self.reach = math.sqrt(float(precision.max) / (8 * d))
-        self.queries = self._extended(queries)
-        self.queries[:, :d] *= -2
-        self.queries[:, [d, d + 1]] = self.queries[:, [d + 1, d]]
+        self.products = Products(centre, dtype)
+        self.queries = self.products.queries(queries)
         self.space = np.empty(len(queries) * TILE_POINTS, dtype)
 
     def lower_bounds(self, points: Floats) -> NDArray[Any]:
         bounds = self.space[: len(self.queries) * len(points)].reshape(-1, len(points))
-        return np.matmul(self.queries, self._extended(points).T, out=bounds)
-
-    def _extended(self, points: Floats) -> NDArray[Any]:
-        extended = np.empty((len(points), len(self.centre) + 2), self.dtype)
-        extend(points, self.centre, self.reach, self.shrink, self.underflow, extended)
-        return extended
-
-
-@rough_kernel
-def extend(
-    points: Floats, centre: Floats, reach: float, shrink: float, underflow: float, out: NDArray[Any]
-) -> None:
-    """Write each centred, clipped point, followed by its shrunken squared norm and a 1."""
-    d = len(centre)
-    for i in range(len(points)):
-        squared_norm = 0.0
-        for j in range(d):
-            value = min(max(points[i, j] - centre[j], -reach), reach)
-            out[i, j] = value
-            squared_norm += value * value
-        out[i, d], out[i, d + 1] = shrink * squared_norm - underflow, 1
+        return np.matmul(self.queries, self.products.points(points).T, out=bounds)

@@ -1,0 +1,89 @@
+"""Label rows from dot products in 32 bits, wherever a bound on the rounding proves the label."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlbook._compile import rough_kernel, unsigned
+from mlbook._lanes import LANE_BYTES, aligned, choose, load, root, spread, store
+from mlbook._products import Products, middle_of
+from mlbook._typing import Floats, Ints
+from mlbook.cluster._tiles import Labels, Reals, fill_tile, least_two, measure, new_scratch
+
+Singles = NDArray[np.float32]
+WIDTH = LANE_BYTES // 4
+
+
+class Rounding(NamedTuple):
+    """How far a squared distance may exceed its lower bound."""
+
+    share: float  # of the two squared norms,
+    underflow: float  # plus this
+    most_norms: float  # greater ones may have been clipped
+
+
+class Screen:
+    """A copy of the rows in tiles, in the form of points of `Products`."""
+
+    def __init__(self, X: Reals) -> None:
+        self.X, self.product = X, Products(middle_of(X), np.float32)
+        self.tiles = aligned((-(-len(X) // WIDTH), X.shape[1] + 2, WIDTH), np.float32)
+        product = self.product
+        self.rounding = Rounding(
+            2 * (1 - product.shrink) / product.shrink, 4 * product.underflow, product.reach**2 / 2
+        )
+
+    def copy_in(self, part: slice) -> None:
+        """Fill the tiles of these rows, which begin a tile."""
+        X, step = self.X[part], WIDTH * (1 + 2**12 // self.X.shape[1])
+        for first in range(0, len(X), step):
+            points = self.product.points(X[first : first + step])
+            transpose(points, np.arange(len(points)), self.tiles[(part.start + first) // WIDTH :])
+
+    def guess(self, part: slice, queries: Singles, labels: Labels, *bounds: Floats) -> Ints:
+        """Label and bound these rows. Return those whose label is not proved."""
+        tiles, unproved = self.tiles[part.start // WIDTH :], np.empty(len(labels), np.intp)
+        found = new_scratch(queries)[1]
+        n = guess_labels(tiles, queries, self.rounding, found, labels, *bounds, unproved)
+        return unproved[:n]
+
+
+@rough_kernel
+def transpose(points: Singles, every: Ints, tiles: Singles) -> None:
+    for first in range(0, len(points), WIDTH):
+        fill_tile(points, every, first, tiles[first // WIDTH])
+
+
+@rough_kernel
+def guess_labels(
+    tiles: Singles,
+    centres: Singles,
+    rounding: Rounding,
+    found: Singles,
+    labels: Labels,
+    upper: Floats,
+    lower: Floats,
+    unproved: Ints,
+) -> int:
+    n_unproved, zero, last = 0, spread(found, 0), centres.shape[1] - 1
+    for first in range(0, len(labels), WIDTH):
+        tile = tiles[first // WIDTH]
+        measure(tile, centres, True, found)
+        winner, least, second = least_two(found, len(centres))
+        # The winner is no farther from the origin than this row's norm plus their distance.
+        least = choose(least > 0, least, zero)
+        norms = load(tile, (last - 1) * WIDTH) * 3.2 + least * 2.2
+        own = root(least + norms * rounding.share + rounding.underflow) * (1 + 1e-6)
+        is_sound = choose(norms < rounding.most_norms, second, zero)
+        other = root(choose(is_sound > 0, second, zero)) * (1 - 1e-6)
+        for line, lanes in enumerate((winner, own, other)):
+            store(found, line * WIDTH, lanes)
+        for r in range(min(WIDTH, len(labels) - first)):
+            i = unsigned(first + r)
+            labels[i], upper[i], lower[i] = found[0, r], found[1, r], found[2, r]
+    for i in range(len(labels)):
+        if upper[i] >= lower[i]:
+            unproved[n_unproved] = i
+            n_unproved += 1
+    return n_unproved
