@@ -1,6 +1,6 @@
 """Short vectors that a kernel keeps in registers, for loops that Numba would not vectorise.
 
-*Lanes* are 64 bytes of numbers of one type. They take ``+ - * /`` and ``< > ==``, with each other
+*Lanes* are 64 bytes of numbers of one type. They take ``+ - * /`` and ``< <= >``, with each other
 or with a number on the right. In plain Python they are a NumPy array, so the functions below say
 what is meant, and are what runs when compiling is turned off.
 """
@@ -46,6 +46,11 @@ def spread(array: NDArray[Any], value: float) -> Lanes:
 def choose(condition: Lanes, yes: Lanes, no: Lanes) -> Lanes:
     """Each lane from `yes` where a comparison holds, and from `no` elsewhere."""
     return np.where(condition, yes, no)
+
+
+def any_lane(condition: Lanes) -> bool:
+    """Whether a comparison holds anywhere."""
+    return bool(condition.any())
 
 
 def root(lanes: Lanes) -> Lanes:
@@ -113,6 +118,12 @@ def _choose(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.select(*args)
 
 
+@_compile_as(any_lane, lambda condition: types.boolean, _LanesType)
+def _any_lane(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    bits = ir.IntType(signature.args[0].count)
+    return builder.icmp_unsigned("!=", builder.bitcast(args[0], bits), bits(0))
+
+
 @_compile_as(root, lambda lanes: lanes, _LanesType)
 def _root(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     lanes, kind = signature.args[0], ir.FunctionType(args[0].type, [args[0].type])
@@ -146,6 +157,6 @@ for _function, _instruction in {
     operator.truediv: "div",
     operator.lt: "<",
     operator.gt: ">",
-    operator.eq: "==",
+    operator.le: "<=",
 }.items():
     _add_operator(_function, _instruction)

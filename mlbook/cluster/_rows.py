@@ -13,7 +13,7 @@ from mlbook.cluster._pairs import own_squares
 from mlbook.cluster._screen import Screen
 from mlbook.cluster._tiles import Labels, Reals, all_distances, new_scratch
 
-CHUNK = 1024  # rows whose terms are added together, however the work is shared between threads
+CHUNK = 256  # rows whose terms are added together, however the work is shared between threads
 TASK_WORK = 500_000_000
 ROW_WORK = 16  # what any visit to a row costs, in additions
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._compile import rough_kernel, unsigned
-from mlbook._lanes import LANE_BYTES, aligned, choose, load, root, spread, store
+from mlbook._lanes import LANE_BYTES, aligned, any_lane, choose, load, root, spread, store
 from mlbook._products import Products, middle_of
 from mlbook._typing import Floats, Ints
 from mlbook.cluster._tiles import Labels, Reals, fill_tile, least_two, measure, new_scratch
@@ -79,11 +79,13 @@ def guess_labels(
         other = root(choose(is_sound > 0, second, zero)) * (1 - 1e-6)
         for line, lanes in enumerate((winner, own, other)):
             store(found, line * WIDTH, lanes)
-        for r in range(min(WIDTH, len(labels) - first)):
-            i = unsigned(first + r)
-            labels[i], upper[i], lower[i] = found[0, r], found[1, r], found[2, r]
-    for i in range(len(labels)):
-        if upper[i] >= lower[i]:
-            unproved[n_unproved] = i
-            n_unproved += 1
+        n = min(WIDTH, len(labels) - first)
+        for r in range(WIDTH):
+            if r < n:  # of fixed length, so that the loop is unrolled
+                i = unsigned(first + r)
+                labels[i], upper[i], lower[i] = found[0, r], found[1, r], found[2, r]
+        if any_lane(other <= own):
+            for i in range(first, first + n):
+                unproved[n_unproved] = i
+                n_unproved += upper[i] >= lower[i]
     return n_unproved

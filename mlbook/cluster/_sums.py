@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import inlined, kernel, rough_kernel
+from mlbook._compile import inlined, kernel, rough_kernel, unsigned
+from mlbook._instructions import prefetch
 from mlbook._typing import Floats, Ints
 from mlbook.cluster._rows import Rows
-from mlbook.cluster._tiles import Labels, Reals, fetch_ahead
+from mlbook.cluster._tiles import ROWS_AHEAD, Labels, Reals, fetch_ahead
 
 UNCOUNTED = -1
 # A sum is made afresh once this many times its size has passed through it.
@@ -103,7 +104,8 @@ def transfer(
     """Move each row whose label has changed from its old cluster's sums to its new one's."""
     for place in range(len(moved)):
         fetch_ahead(X, moved, place)
-        i = moved[place]
+        prefetch(weights, moved[unsigned(min(place + ROWS_AHEAD, len(moved) - 1))])
+        i = unsigned(moved[place])
         old, new = counted[i], labels[i]
         if old != UNCOUNTED and not afresh[old]:
             _add(X, i, -weights[i], old, anchors, sums, held, traffic)
@@ -122,7 +124,8 @@ def _add(
     held: Floats,
     traffic: Floats,
 ) -> None:
-    row, anchor, total, distance = X[i], anchors[c], sums[c], 0.0
+    c, distance = unsigned(c), 0.0
+    row, anchor, total = X[i], anchors[c], sums[c]
     for j in range(len(row)):
         difference = row[j] - anchor[j]
         total[j] += weight * difference

@@ -61,7 +61,7 @@ def _add_term(total: Lanes, x: Lanes, centre: float, as_product: bool) -> Lanes:
 @subroutine
 def measure(tile: Reals, centres: Reals, as_product: bool, found: Reals) -> None:
     """Line c of `found` gets the rows' squared distances from centre c, or their dot products."""
-    last, width = len(centres) - 1, tile.shape[1]
+    last, width = len(centres) - 1, LANE_BYTES // tile.itemsize
     for c in range(0, len(centres), TOGETHER):
         m0, m1, m2 = centres[c], centres[min(c + 1, last)], centres[min(c + 2, last)]
         m3, m4 = centres[min(c + 3, last)], centres[min(c + 4, last)]
@@ -69,6 +69,8 @@ def measure(tile: Reals, centres: Reals, as_product: bool, found: Reals) -> None
         s0 = s1 = s2 = s3 = s4 = s5 = spread(tile, 0)
         for j in range(len(tile)):
             x = load(tile, j * width)
+            if as_product and c + TOGETHER > last:  # such tiles lie one after another
+                prefetch(tile, (len(tile) + j) * width)
             s0, s1 = _add_term(s0, x, m0[j], as_product), _add_term(s1, x, m1[j], as_product)
             s2, s3 = _add_term(s2, x, m2[j], as_product), _add_term(s3, x, m3[j], as_product)
             s4, s5 = _add_term(s4, x, m4[j], as_product), _add_term(s5, x, m5[j], as_product)
@@ -82,7 +84,7 @@ def least_two(found: Reals, k: int) -> tuple[Lanes, Lanes, Lanes]:
     best, second = load(found, 0), spread(found, math.inf)
     winner = c = spread(found, 0)
     for line in range(1, k):
-        value, c = load(found, line * found.shape[1]), c + 1
+        value, c = load(found, line * (LANE_BYTES // found.itemsize)), c + 1
         loser = choose(value > best, value, best)
         second = choose(loser < second, loser, second)
         winner = choose(value < best, c, winner)
