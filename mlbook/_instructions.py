@@ -9,7 +9,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic, lower_builtin, overload, type_callable
 from numpy.typing import NDArray
 
 _intrinsic: Any = intrinsic  # its own annotations keep the typing context as a parameter
@@ -22,6 +22,19 @@ def add_pair(pairs: NDArray[np.complex128], i: int, pair: complex) -> None:
 
 def prefetch(array: NDArray[Any], i: int) -> None:
     """Start to load item i of a contiguous array, counted flat, ahead of its use."""
+
+
+def keep_loops_short() -> None:
+    """Do not unroll this kernel's loops: most run a few times, and unrolling is slow to compile."""
+
+
+@lower_builtin(keep_loops_short)
+def _optimise_for_size(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    builder.function.attributes.add("optsize")
+    return context.get_dummy_value()
+
+
+type_callable(keep_loops_short)(lambda _: lambda: types.none)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, item: Any) -> Any:

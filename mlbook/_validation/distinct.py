@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from mlbook._typing import Ints
 
 SHORT_COLUMN = 500
+LARGEST = np.finfo(np.float64).max
 
 
 def factorize(values: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
@@ -23,11 +24,36 @@ def factorize(values: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
                 return distinct, (present.cumsum() - 1).take(whole)
     if values.dtype.kind != "f":
         return np.unique(values, return_inverse=True)
-    order = values.argsort()
-    ordered = values.take(order)
+    order, ordered = _sorted(values)
     is_new = np.ones(len(values), np.bool_)
     np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:])
     is_new[1:] &= ordered[:-1] == ordered[:-1]  # NaN sorts last, and counts once
     codes = np.empty(len(values), np.intp)
+    if is_new.all():
+        codes[order] = np.arange(len(values))
+        return ordered, codes
     codes[order] = is_new.cumsum() - 1
     return ordered[is_new], codes
+
+
+def _sorted(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
+    """The order of some floats, and the floats in it.
+
+    `sort` is several times quicker than `argsort`, so each value carries its position in place of
+    its last digits. Values that differed only there are put right afterwards.
+    """
+    if len(values) <= SHORT_COLUMN:
+        order = values.argsort()
+        return order, values.take(order)
+    mask = (1 << len(values).bit_length()) - 1
+    keys = np.fmin(values, LARGEST, dtype=np.float64)
+    order = np.maximum(keys, -LARGEST, out=keys).view(np.int64)
+    order &= ~mask
+    order |= np.arange(len(values))
+    keys.sort()
+    order &= mask
+    ordered = values.take(order)
+    if not (ordered[:-1] <= ordered[1:]).all():
+        mended = ordered.argsort(kind="stable")  # quick when little is out of place
+        return order.take(mended), ordered.take(mended)
+    return order, ordered

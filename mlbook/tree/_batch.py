@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import inlined, kernel, signed
+from mlbook._compile import inlined, kernel, signed, unsigned
 from mlbook._typing import Floats, Ints
 from mlbook.tree._purity import WEIGHT
 from mlbook.tree._ranks import Ranks
 from mlbook.tree._sorting import POSITION, SHIFT
 from mlbook.tree._splits import CUT, GAP_BRANCH
 from mlbook.tree._structure import ALL_BRANCHES, EQUALS, MULTIWAY, THRESHOLD, Tree
+
+Branches = NDArray[np.int32]
 
 SHARED = -1
 NO_ROW = -1
@@ -45,29 +47,73 @@ class Batch(NamedTuple):
 class Children(NamedTuple):
     """What `assign_children` finds out about a batch's children, numbered from 0."""
 
-    of_entry: NDArray[np.int32]  # or SHARED
+    of_entry: Branches  # or SHARED
     sizes: Ints
     weights: Floats  # of the entries that are not shared
     categories: NDArray[np.int32]
-    child_of_rank: NDArray[np.int32]  # working space: all zero between nodes
+    branch_of_rank: NDArray[np.int32]  # working space: all zero between nodes
 
 
 @inlined
-def list_categories(
-    ranks: NDArray[np.uint32], rows: NDArray[np.uint32], gap: int, first: int, children: Children
-) -> int:
-    """Give each category that is present a child, in order. Return how many there are."""
-    low, high, child = gap, 0, first
-    for row in rows:
-        rank = signed(ranks[row])
+def send_by_category(
+    sent: Branches, entries: Floats, gap: int, first: int, children: Children
+) -> tuple[int, int]:
+    """Turn ranks into branches, one for each category that is present. Count them, and the gaps."""
+    low, high, n, n_gaps = gap, 0, 0, 0
+    for rank in sent:
         if rank != gap:
-            children.child_of_rank[rank] = 1
+            children.branch_of_rank[rank] = 1
             low, high = min(low, rank), max(high, rank)
     for rank in range(low, high + 1):
-        if children.child_of_rank[rank]:
-            children.child_of_rank[rank], children.categories[child] = child, rank
-            child += 1
-    return child - first
+        if children.branch_of_rank[rank]:
+            children.branch_of_rank[rank], children.categories[first + n] = n, rank
+            n += 1
+    for e in range(len(sent)):
+        if sent[e] == gap:
+            sent[e], n_gaps = SHARED, n_gaps + 1
+        else:
+            sent[e] = branch = children.branch_of_rank[sent[e]]
+            children.sizes[first + branch] += 1
+            children.weights[first + branch] += entries[e, WEIGHT]
+    for child in range(first, first + n):
+        children.branch_of_rank[children.categories[child]] = 0
+    return n, n_gaps
+
+
+@inlined
+def send_in_two(
+    sent: Branches,
+    entries: Floats,
+    lowest: int,
+    highest: int,
+    gap: int,
+    for_gaps: int,
+    first: int,
+    children: Children,
+) -> int:
+    """Turn the ranks in this range into branch 0, and the others into 1. Count the gaps."""
+    n_gaps = n_left = n_right = 0
+    for e in range(len(sent)):
+        rank = sent[e]
+        branch = for_gaps if rank == gap else int((rank < lowest) | (rank > highest))
+        sent[e], n_gaps = branch, n_gaps + int(rank == gap)
+        n_left, n_right = n_left + int(branch == 0), n_right + int(branch == 1)
+    children.sizes[first], children.sizes[first + 1] = n_left, n_right
+    for e in range(len(sent)):
+        if sent[e] != SHARED:
+            children.weights[unsigned(first + sent[e])] += entries[e, WEIGHT]
+    return n_gaps
+
+
+@inlined
+def find_flanks(ranks: Branches, rows: NDArray[np.uint32], cut: int, gap: int) -> tuple[int, int]:
+    """The two rows between whose values a threshold will lie."""
+    below, above = -1, LAST_KEY
+    for e in range(len(ranks)):
+        key, is_above = signed(ranks[e]) << SHIFT | signed(rows[e]), int(ranks[e] > cut)
+        # Arithmetic rules out the other side's keys: a branch here would be a coin toss.
+        below, above = max(below, key | -is_above), min(above, key | (1 - is_above) * LAST_KEY)
+    return below & POSITION, above & POSITION if above >> SHIFT < gap else NO_ROW
 
 
 @kernel
@@ -83,10 +129,7 @@ def assign_children(
     flanks: NDArray[np.int32],
     children: Children,
 ) -> int:
-    """Record the chosen splits and send each entry to a child. Return the number of children.
-
-    A node's flanks are the two rows between whose values its threshold will lie.
-    """
+    """Record the chosen splits and send each entry to a child. Return the number of children."""
     first = 0
     for s in range(len(members)):
         node, j, cut = batch.first_node + members[s], features[s], int(results[s, CUT])
@@ -95,34 +138,20 @@ def assign_children(
         gap_branch = int(results[s, GAP_BRANCH])
         if kind == EQUALS and cut == gap:  # "is it a gap?" is a threshold above every value
             kind, cut = THRESHOLD, gap - 1
-        n = 2
+        rows, entries = batch.rows[start:stop], batch.entries[start:stop]
+        sent = children.of_entry[start:stop]
+        for e in range(len(rows)):  # a loop of its own, so that the waits for memory overlap
+            sent[e] = ranks[rows[e]]
+        n, for_gaps = 2, SHARED if share_gaps else gap_branch
         if kind == MULTIWAY:
-            n = list_categories(ranks, batch.rows[start:stop], gap, first, children)
-        n_gaps, below, above = 0, -1, LAST_KEY
-        for e in range(start, stop):  # a loop of its own, so that the waits for memory overlap
-            children.of_entry[e] = ranks[batch.rows[e]]
-        for e in range(start, stop):
-            row, rank = batch.rows[e], signed(children.of_entry[e])
-            if rank == gap:
-                n_gaps += 1
-                if share_gaps:
-                    children.of_entry[e] = SHARED
-                    continue
-                child = first + gap_branch
-            elif kind == MULTIWAY:
-                child = int(children.child_of_rank[rank])
-            else:
-                branch = int((rank > cut) | ((kind == EQUALS) & (rank < cut)))
-                child = first + branch
-                key = rank << SHIFT | signed(row)
-                # Arithmetic rules out the other side's keys: a branch here would be a coin toss.
-                below, above = max(below, key | -branch), min(above, key | (1 - branch) * LAST_KEY)
-            children.of_entry[e] = child
-            children.sizes[child] += 1
-            children.weights[child] += batch.entries[e, WEIGHT]
+            n, n_gaps = send_by_category(sent, entries, gap, first, children)
+        else:
+            if kind == THRESHOLD:
+                flanks[node, 0], flanks[node, 1] = find_flanks(sent, rows, cut, gap)
+            lowest = cut if kind == EQUALS else 0
+            n_gaps = send_in_two(sent, entries, lowest, cut, gap, for_gaps, first, children)
         for child in range(first, first + n):
             children.sizes[child] += n_gaps * share_gaps
-            children.child_of_rank[children.categories[child]] = 0
         if share_gaps:
             gap_branch = ALL_BRANCHES
         elif n_gaps == 0 and kind == THRESHOLD:  # with nothing to learn from, follow the crowd
@@ -130,34 +159,31 @@ def assign_children(
         tree.kind[node], tree.feature[node], tree.gap_branch[node] = kind, j, gap_branch
         tree.first_child[node], tree.n_children[node] = first_child + first, n
         tree.threshold[node] = cut
-        if kind == THRESHOLD:
-            flanks[node, 0] = below & POSITION
-            flanks[node, 1] = above & POSITION if above < LAST_KEY else NO_ROW
         first += n
     return first
-
-
-@inlined
-def append(batch: Batch, e: int, share: float, out: Batch, free: Ints, child: int) -> None:
-    place = free[child]
-    out.rows[place], out.shares[place] = batch.rows[e], share * batch.shares[e]
-    free[child] = place + 1
 
 
 @kernel
 def deal_rows(batch: Batch, members: Ints, tree: Tree, children: Children, out: Batch) -> None:
     """Copy each entry to its child. A shared one goes to all, in proportion to their weights."""
-    free = children.sizes
     for child in range(len(out.offsets) - 1):
-        free[child] = out.offsets[child]
+        children.sizes[child] = out.offsets[child]
     for m in members:
         first = tree.first_child[batch.first_node + m] - out.first_node
-        last, known = first + tree.n_children[batch.first_node + m], 0.0
-        for child in range(first, last):
-            known += children.weights[child]
-        for e in range(batch.offsets[m], batch.offsets[m + 1]):
-            if children.of_entry[e] != SHARED:
-                append(batch, e, 1.0, out, free, children.of_entry[e])
+        free, known = children.sizes[first : first + tree.n_children[batch.first_node + m]], 0.0
+        for branch in range(len(free)):
+            known += children.weights[first + branch]
+        for e in range(unsigned(batch.offsets[m]), unsigned(batch.offsets[m + 1])):
+            row, share, sent = batch.rows[e], batch.shares[e], children.of_entry[e]
+            if sent != SHARED:
+                append(row, share, out, free, unsigned(sent))
             else:
-                for child in range(first, last):
-                    append(batch, e, children.weights[child] / known, out, free, child)
+                for branch in range(len(free)):
+                    part = children.weights[first + branch] / known
+                    append(row, part * share, out, free, unsigned(branch))
+
+
+@inlined
+def append(row: int, share: float, out: Batch, free: Ints, branch: int) -> None:
+    place = free[branch]
+    out.rows[unsigned(place)], out.shares[unsigned(place)], free[branch] = row, share, place + 1

@@ -216,7 +216,7 @@ class Grower:
             sizes=np.zeros(most, np.intp),
             weights=np.zeros(most),
             categories=np.zeros(most, np.int32),
-            child_of_rank=np.zeros(
+            branch_of_rank=np.zeros(
                 self.chooser.most_cells // self.chooser.n_slots if self.plan.share_gaps else 1,
                 np.int32,
             ),

@@ -30,10 +30,11 @@ TIE = 1e-12
 class Rules(NamedTuple):
     """What makes a split good, and what makes it allowed."""
 
-    # These two are True or None. Those differ in type, so each case gets compiled loops of its own.
+    # These are True or None. Those differ in type, so each case gets compiled loops of its own.
     one_slot: bool | None
     entropy: bool | None
-    error: bool
+    penalised: bool | None
+    error: bool | None
     min_count: float  # in each child, or in two children of a multiway split
     min_weight: float
     share_gaps: bool  # as C4.5 does; otherwise they all take one branch
@@ -51,7 +52,8 @@ def rules_of(plan: Plan, n_values: int) -> Rules:
     return Rules(
         one_slot=one_slot or None,
         entropy=plan.criterion in ("entropy", "log_loss") or None,
-        error=plan.criterion == "error",
+        penalised=plan.criterion == "newton" or None,
+        error=plan.criterion == "error" or None,
         min_count=plan.min_leaf - 1e-9,  # a sum of parts of rows may fall just short
         min_weight=float(plan.min_leaf_weight),
         share_gaps=plan.share_gaps,
@@ -99,7 +101,7 @@ def term(total: float, rules: Rules) -> float:
 @subroutine
 def update(terms: float, before: float, after: float, rules: Rules) -> float:
     """The sum of the terms, after one slot's total has grown. For the error, their maximum."""
-    if rules.error:
+    if rules.error is not None:
         return after if after > terms else terms
     return terms + (term(after, rules) - term(before, rules))
 
@@ -107,10 +109,12 @@ def update(terms: float, before: float, after: float, rules: Rules) -> float:
 @subroutine
 def purity(terms: float, weight: float, rules: Rules) -> float:
     if rules.one_slot is not None:
+        if rules.penalised is None:
+            return terms * terms / weight
         return leaf_score(terms, weight, rules.l1, rules.l2)
     if rules.entropy is not None:
         return terms - term(weight, rules)
-    return terms if rules.error else terms / weight
+    return terms if rules.error is not None else terms / weight
 
 
 @subroutine

@@ -30,7 +30,7 @@ def rank_columns(
 ) -> Ranks:
     """Rank encoded data, in which a categorical column holds its codes."""
     N, d = X.shape
-    ranked = Ranks(np.empty((d, N), np.uint32), np.empty(d, np.intp), np.array(kinds))
+    ranked = Ranks(np.empty((d, N), np.uint16 if N < 2**16 else np.uint32), np.empty(d, np.intp), np.array(kinds))
 
     def rank(j: int) -> None:
         column = np.array(X[:, j])

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import inlined, signed
+from mlbook._compile import inlined, signed, unsigned
+from mlbook._lanes import LANE_BYTES, aligned, choose, load, spread, store
 from mlbook._typing import Floats, Ints
 from mlbook.tree._purity import AMOUNT, COUNT, TARGET, WEIGHT, slot_of
 
@@ -14,7 +15,7 @@ from mlbook.tree._purity import AMOUNT, COUNT, TARGET, WEIGHT, slot_of
 SHIFT = 32
 POSITION = 2**SHIFT - 1
 RADIX_BITS = 11
-SHORT_SORT = 32
+SHORT_SORT = 128
 # Merged entries pay only while they fit in the cache.
 MOST_CELLS = 2**14
 
@@ -24,7 +25,7 @@ class Scratch(NamedTuple):
 
     keys: NDArray[np.int64]  # two halves, each with room for a node that is sorted
     keys_as_floats: Floats  # the same memory
-    buckets: Ints
+    buckets: NDArray[np.int32]
     cells: Floats  # merged entries
     totals: Floats  # (n_slots,)
     others: Floats
@@ -39,7 +40,7 @@ def make_scratch(n_entries: int, most_cells: int, n_slots: int) -> Scratch:
     return Scratch(
         keys,
         keys.view(np.float64),
-        buckets=np.empty(2**RADIX_BITS, np.intp),
+        buckets=aligned((2**RADIX_BITS,), np.int32),
         cells=np.empty((min(n // 2, MOST_CELLS), 4)),
         totals=np.empty(n_slots + 128)[:n_slots],
         others=np.empty(n_slots + 128)[:n_slots],
@@ -69,20 +70,32 @@ def merge_entries(
 
 
 @inlined
-def sort_entries(ranks: NDArray[Any], rows: NDArray[Any], keys: Ints, buckets: Ints) -> int:
+def sort_few(keys: Ints, n: int, low: int, short: NDArray[np.int32], out: Ints) -> None:
+    """A key's place is the number of smaller keys. In 32 bits, sixteen are placed at once."""
+    places = short[2 * SHORT_SORT :]
+    for e in range(n):
+        short[e] = ((keys[e] >> SHIFT) - low) * SHORT_SORT + e
+    for first in range(0, n, LANE_BYTES // 4):
+        own, place = load(short, first), spread(short, 0)
+        for other in range(n):
+            place = choose(own > short[other], place + 1, place)
+        store(places, first, place)
+    for e in range(n):
+        out[unsigned(places[e])] = keys[e]
+
+
+@inlined
+def sort_entries(ranks: NDArray[Any], rows: NDArray[Any], scratch: Scratch) -> int:
     """Key the entries and sort them by rank. Return where the result starts in `keys`."""
+    keys, buckets = scratch.keys, scratch.buckets
     n, low, high = len(rows), POSITION, 0
     for e in range(n):
         rank = signed(ranks[rows[e]])
         keys[e] = rank << SHIFT | e
         low, high = (rank if rank < low else low), (rank if rank > high else high)
     source, target = 0, len(keys) // 2
-    if n <= SHORT_SORT and low < high:  # a key's place is the number of smaller keys
-        for e in range(n):
-            place = target
-            for other in range(n):
-                place += int(keys[other] < keys[e])
-            keys[place] = keys[e]
+    if n <= SHORT_SORT and 0 < high - low < 2**31 // SHORT_SORT:
+        sort_few(keys, n, low, buckets, keys[target:])
         return target
     # Radix sort: a stable counting sort on each digit, with about as many buckets as entries.
     n_bits, widest = math.frexp(high - low)[1], min(math.frexp(n)[1], RADIX_BITS)

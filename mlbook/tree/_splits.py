@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import inlined, kernel, subroutine
-from mlbook._instructions import prefetch
+from mlbook._compile import inlined, kernel, subroutine, unsigned
+from mlbook._instructions import keep_loops_short, prefetch
 from mlbook._typing import Floats, Ints
 from mlbook.tree._purity import (
     AMOUNT,
@@ -27,7 +27,7 @@ from mlbook.tree._structure import EQUALS, MULTIWAY, THRESHOLD
 # The columns of a result. CUT is the last rank on the left, or the rank of the chosen category.
 GAIN, CUT, GAP_BRANCH, SPLIT_ENTROPY = range(4)
 # More ranks than this do not fit in the cache, and so many rows of the next node are loaded early.
-CACHED_RANKS, ROWS_AHEAD = 2**19, 64
+CACHED_RANKS, ROWS_AHEAD = 2**19, 256
 
 
 class Side(NamedTuple):
@@ -35,27 +35,32 @@ class Side(NamedTuple):
 
     terms: float
     weight: float
-    n_rows: float
 
 
 @subroutine
 def add_entry(side: Side, totals: Floats, entries: Floats, key: int, rules: Rules) -> Side:
     """Move one entry to this side. Only one of its totals changes."""
-    e = key & POSITION
+    entry = entries[key & POSITION]
     if rules.one_slot is not None:
-        terms = side.terms + entries[e, AMOUNT]
+        terms = side.terms + entry[AMOUNT]
     else:
-        c = int(entries[e, TARGET])
+        c = unsigned(entry[TARGET])
         before = totals[c]
-        totals[c] = after = before + entries[e, AMOUNT]
+        totals[c] = after = before + entry[AMOUNT]
         terms = update(side.terms, before, after, rules)
-    return Side(terms, side.weight + entries[e, WEIGHT], side.n_rows + entries[e, COUNT])
+    return Side(terms, side.weight + entry[WEIGHT])
 
 
 @subroutine
-def score(side: Side, rules: Rules) -> float:
-    allowed = is_allowed(side.n_rows, side.weight, rules)
-    return purity(side.terms, side.weight, rules) if allowed else -math.inf
+def fewest(keys: Ints, first: int, step: int, entries: Floats, rules: Rules) -> int:
+    """How many entries from one end make a child that is allowed; all of them, if none does."""
+    count = weight = 0.0
+    for n in range(1, len(keys)):
+        entry = entries[keys[unsigned(first + (n - 1) * step)] & POSITION]
+        count, weight = count + entry[COUNT], weight + entry[WEIGHT]
+        if is_allowed(count, weight, rules):
+            return n
+    return len(keys)
 
 
 @subroutine
@@ -63,20 +68,23 @@ def best_cut(
     keys: Ints, entries: Floats, rules: Rules, scratch: Scratch, scores: Floats, tie: float
 ) -> tuple[float, int]:
     """The greatest gain of a cut in the ordered entries, and the last position on its left."""
-    left = right = Side(0.0, 0.0, 0.0)
+    n, left, right = len(keys), Side(0.0, 0.0), Side(0.0, 0.0)
     for c in range(len(scratch.totals)):
         scratch.totals[c] = scratch.others[c] = 0.0
     # A sweep of its own, as "whole minus left" would lose light rows in the rounding of heavy ones.
-    for i in range(len(keys)):
-        right = add_entry(right, scratch.others, entries, keys[len(keys) - 1 - i], rules)
-        scores[i] = score(right, rules)
-    best, position = -math.inf, 0
-    for i in range(len(keys) - 1):
+    for done in range(n):
+        i = unsigned(n - 1 - done)
+        right = add_entry(right, scratch.others, entries, keys[i], rules)
+        scores[i] = purity(right.terms, right.weight, rules)
+    whole, best, position = scores[0], -math.inf, 0
+    for i in range(fewest(keys, 0, 1, entries, rules)):
+        scores[i] = -math.inf
+    for i in range(n - fewest(keys, n - 1, -1, entries, rules)):
         left = add_entry(left, scratch.totals, entries, keys[i], rules)
-        both = score(left, rules) + scores[len(keys) - 2 - i]
+        both = purity(left.terms, left.weight, rules) + scores[i + 1]
         if both > best + tie and keys[i] >> SHIFT != keys[i + 1] >> SHIFT:
             best, position = both, i
-    return best - purity(right.terms, right.weight, rules), position
+    return best - whole, position
 
 
 @subroutine
@@ -223,6 +231,7 @@ def score_splits(
     Jobs are numbered feature by feature, so that one column's ranks stay in the cache. In a forest
     each node draws its own features, and the next node's ranks are fetched during this one's work.
     """
+    keep_loops_short()
     for job in range(first_job, last_job):
         s, m = job // len(starts), job % len(starts)
         j, result = candidates[m % len(candidates), s], results[s, m]
@@ -236,7 +245,7 @@ def score_splits(
             start, n = 0, merge_entries(data.ranks[j], here, items, n_cells, scratch)
             items = scratch.cells
         else:
-            start, n = sort_entries(data.ranks[j], here, scratch.keys, scratch.buckets), len(here)
+            start, n = sort_entries(data.ranks[j], here, scratch), len(here)
         keys = scratch.keys[start : start + n]
         if keys[0] >> SHIFT == keys[n - 1] >> SHIFT:
             continue

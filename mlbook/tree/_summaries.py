@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from mlbook._compile import kernel
+from mlbook._compile import kernel, unsigned
 from mlbook._typing import Floats
 from mlbook.tree._batch import Batch
 from mlbook.tree._purity import AMOUNT, COUNT, TARGET, WEIGHT, Rules, leaf_score, leaf_value
@@ -31,16 +31,16 @@ def summarise_labels(batch: Batch, rules: Rules, tree: Tree, scales: Floats) -> 
     for m in range(len(scales)):
         node, weight, count, is_mixed = batch.first_node + m, 0.0, 0.0, False
         first_label = entries[batch.offsets[m], TARGET]
-        for e in range(batch.offsets[m], batch.offsets[m + 1]):
+        for e in range(unsigned(batch.offsets[m]), unsigned(batch.offsets[m + 1])):
             entries[e, AMOUNT] = entries[e, WEIGHT]
-            tree.value[node, int(entries[e, TARGET])] += entries[e, WEIGHT]
+            tree.value[node, unsigned(entries[e, TARGET])] += entries[e, WEIGHT]
             weight, count = weight + entries[e, WEIGHT], count + entries[e, COUNT]
             is_mixed |= entries[e, TARGET] != first_label
         for c in range(tree.value.shape[1]):
             tree.value[node, c] /= weight
         if rules.one_slot is not None and is_mixed:  # √2, as Gini is twice the squared error
             mean = tree.value[node, 1]
-            for e in range(batch.offsets[m], batch.offsets[m + 1]):
+            for e in range(unsigned(batch.offsets[m]), unsigned(batch.offsets[m + 1])):
                 entries[e, AMOUNT] *= math.sqrt(2) * (entries[e, TARGET] - mean)
         tree.weighted_n_node_samples[node], tree.n_node_samples[node] = weight, count
         scales[m] = weight * is_mixed
@@ -53,11 +53,11 @@ def summarise_numbers(batch: Batch, rules: Rules, tree: Tree, scales: Floats) ->
     for m in range(len(scales)):
         node, weight, count, total = batch.first_node + m, 0.0, 0.0, 0.0
         origin = entries[batch.offsets[m], TARGET]
-        for e in range(batch.offsets[m], batch.offsets[m + 1]):
+        for e in range(unsigned(batch.offsets[m]), unsigned(batch.offsets[m + 1])):
             weight, count = weight + entries[e, WEIGHT], count + entries[e, COUNT]
             total += entries[e, WEIGHT] * (entries[e, TARGET] - origin)
         mean, squares = total / weight, 0.0
-        for e in range(batch.offsets[m], batch.offsets[m + 1]):
+        for e in range(unsigned(batch.offsets[m]), unsigned(batch.offsets[m + 1])):
             residual = entries[e, TARGET] - origin - mean
             entries[e, AMOUNT] = entries[e, WEIGHT] * residual
             squares += entries[e, AMOUNT] * residual
@@ -72,7 +72,7 @@ def summarise_gradients(batch: Batch, rules: Rules, tree: Tree, scales: Floats) 
     entries = batch.entries
     for m in range(len(scales)):
         node, G, H, size = batch.first_node + m, 0.0, 0.0, 0.0
-        for e in range(batch.offsets[m], batch.offsets[m + 1]):
+        for e in range(unsigned(batch.offsets[m]), unsigned(batch.offsets[m + 1])):
             entries[e, AMOUNT] = g = entries[e, TARGET]
             G, H, size = G + g, H + entries[e, WEIGHT], size + abs(g)
         tree.value[node, 0] = leaf_value(G, H, rules.l1, rules.l2)
