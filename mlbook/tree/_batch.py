@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._compile import inlined, kernel, signed, unsigned
+from mlbook._instructions import keep_loops_short
 from mlbook._typing import Floats, Ints
 from mlbook.tree._purity import WEIGHT
 from mlbook.tree._ranks import Ranks
@@ -130,6 +131,7 @@ def assign_children(
     children: Children,
 ) -> int:
     """Record the chosen splits and send each entry to a child. Return the number of children."""
+    keep_loops_short()
     first = 0
     for s in range(len(members)):
         node, j, cut = batch.first_node + members[s], features[s], int(results[s, CUT])
@@ -166,6 +168,7 @@ def assign_children(
 @kernel
 def deal_rows(batch: Batch, members: Ints, tree: Tree, children: Children, out: Batch) -> None:
     """Copy each entry to its child. A shared one goes to all, in proportion to their weights."""
+    keep_loops_short()
     for child in range(len(out.offsets) - 1):
         children.sizes[child] = out.offsets[child]
     for m in members:

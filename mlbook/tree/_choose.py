@@ -13,7 +13,7 @@ from mlbook.tree._plan import Plan
 from mlbook.tree._purity import rules_of
 from mlbook.tree._ranks import Ranks
 from mlbook.tree._sorting import make_scratch
-from mlbook.tree._splits import GAIN, SPLIT_ENTROPY, score_splits
+from mlbook.tree._splits import CACHED_RANKS, GAIN, SPLIT_ENTROPY, score_splits
 
 # A batch scores at most this many (node, feature) pairs, and a task this many rows of features.
 MOST_PAIRS = 2**16
@@ -88,9 +88,11 @@ class Chooser:
             feature, row = np.divmod(work * np.arange(1, n_tasks) // n_tasks, ends[-1])
             cuts[1:1] = (feature * len(members) + ends.searchsorted(row)).tolist()
 
+        by_node = n_tasks == 1 and (self.draws or self.data.ranks.size <= CACHED_RANKS)
+
         def score(task: int) -> None:
             scratch = make_scratch(largest, self.most_cells, n_slots)
-            nodes = starts, stops, ties, candidates, cuts[task], cuts[task + 1]
+            nodes = starts, stops, ties, candidates, cuts[task], cuts[task + 1], by_node
             score_splits(self.data, batch.rows, batch.entries, *nodes, self.rules, scratch, table)
 
         run_all(score, range(n_tasks), n_threads, blas=False)

@@ -20,7 +20,7 @@ from mlbook.tree._ranks import Ranks, cut_between
 from mlbook.tree._splits import GAIN
 from mlbook.tree._structure import LEAF, NO_FEATURE, THRESHOLD, Tree
 from mlbook.tree._summaries import (
-    gather_entries,
+    Source,
     summarise_gradients,
     summarise_labels,
     summarise_numbers,
@@ -189,8 +189,8 @@ class Grower:
         plan, n_nodes = self.plan, len(batch.offsets) - 1
         scales = np.empty(n_nodes)
         batch = Batch(*batch[:-1], np.empty((len(batch.rows), 4)))
-        gather_entries(batch, self.problem.y, self.problem.weights, plan.share_gaps)
-        self.summarise(batch, self.chooser.rules, self.tree, scales)
+        source = Source(self.problem.y, self.problem.weights, plan.share_gaps)
+        self.summarise(batch, source, self.chooser.rules, self.tree, scales)
         counts = self.tree.n_node_samples[batch.first_node : batch.first_node + n_nodes]
         fewest = max(plan.min_split, 2 * plan.min_leaf) - 1e-9
         (members,) = np.nonzero((scales > 0) & (counts >= fewest))

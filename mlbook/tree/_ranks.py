@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._threads import count_threads, run_all
+from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook._validation import factorize
 
@@ -13,7 +13,7 @@ from mlbook._validation import factorize
 class Ranks(NamedTuple):
     """Each value's place among the distinct values of its column. A split needs nothing more."""
 
-    ranks: NDArray[np.uint32]  # (d, N)
+    ranks: NDArray[Any]  # (d, N), in 16 bits if they fit
     gap_rank: Ints  # a column's number of distinct values: gaps sort last
     kind: Ints  # the question that a node asks of the column; LEAF for none
 
@@ -32,14 +32,16 @@ def rank_columns(
     N, d = X.shape
     ranked = Ranks(np.empty((d, N), np.uint16 if N < 2**16 else np.uint32), np.empty(d, np.intp), np.array(kinds))
 
-    def rank(j: int) -> None:
-        column = np.array(X[:, j])
-        if (n := n_categories[j]) is None:
-            # Infinity stands in for a gap, because NumPy sorts far more slowly around NaN.
-            values, ranked.ranks[j] = factorize(np.fmin(column, np.inf, out=column))
-            ranked.gap_rank[j] = len(values) - (values[-1] == np.inf)
-        else:
-            ranked.ranks[j], ranked.gap_rank[j] = np.fmin(column, n), n
+    def rank(some: slice) -> None:
+        # Several columns are copied at once, as they share the lines of a row-major table.
+        for j, column in enumerate(X[:, some].T.copy(), some.start):
+            if (n := n_categories[j]) is None:
+                # Infinity stands in for a gap, because NumPy sorts far more slowly around NaN.
+                values, ranked.ranks[j] = factorize(np.fmin(column, np.inf, out=column))
+                ranked.gap_rank[j] = len(values) - (values[-1] == np.inf)
+            else:
+                ranked.ranks[j], ranked.gap_rank[j] = np.fmin(column, n), n
 
-    run_all(rank, range(d), count_threads(n_jobs, work=10 * N * d * (N > 2000)), blas=False)
+    n_threads = count_threads(n_jobs, work=10 * N * d * (N > 2000))
+    run_all(rank, blocks(d, min(8, 1 + d // 16), n_threads), n_threads, blas=False)
     return ranked

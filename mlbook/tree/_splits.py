@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import inlined, kernel, subroutine, unsigned
+from mlbook._compile import inlined, kernel, signed, subroutine, unsigned
 from mlbook._instructions import keep_loops_short, prefetch
 from mlbook._typing import Floats, Ints
 from mlbook.tree._purity import (
@@ -211,6 +211,14 @@ def split_every_category(
         result[GAIN], result[SPLIT_ENTROPY] = gain, split_entropy
 
 
+@subroutine
+def place_of(job: int, n_slots: int, n_nodes: int, by_node: bool) -> tuple[int, int]:
+    """A job's place among its node's candidates, and its node."""
+    size = unsigned(n_slots if by_node else n_nodes)
+    outer, inner = signed(unsigned(job) // size), signed(unsigned(job) % size)
+    return (inner, outer) if by_node else (outer, inner)
+
+
 @kernel
 def score_splits(
     data: Ranks,
@@ -222,24 +230,30 @@ def score_splits(
     candidates: Ints,
     first_job: int,
     last_job: int,
+    by_node: bool,
     rules: Rules,
     scratch: Scratch,
     results: Floats,
 ) -> None:
     """Fill results[s, m] for node m's candidate feature s. The gain is -inf if none is allowed.
 
-    Jobs are numbered feature by feature, so that one column's ranks stay in the cache. In a forest
-    each node draws its own features, and the next node's ranks are fetched during this one's work.
+    Jobs are numbered feature by feature, so that one column's ranks stay in the cache, or else
+    `by_node`, so that one node's entries do. Then the next job's ranks are fetched meanwhile.
     """
     keep_loops_short()
+    n_slots, n_nodes, settled = len(results), len(starts), -1
     for job in range(first_job, last_job):
-        s, m = job // len(starts), job % len(starts)
-        j, result = candidates[m % len(candidates), s], results[s, m]
+        s, m = place_of(job, n_slots, n_nodes, by_node)
+        j, result = candidates[m if len(candidates) > 1 else 0, s], results[s, m]
         result[GAIN], result[CUT], result[GAP_BRANCH], result[SPLIT_ENTROPY] = -math.inf, 0, 1, 0
         here, items = rows[starts[m] : stops[m]], entries[starts[m] : stops[m]]
-        if m + 1 < len(candidates) and data.ranks.size > CACHED_RANKS:
-            for row in rows[starts[m + 1] : min(stops[m + 1], starts[m + 1] + ROWS_AHEAD)]:
-                prefetch(data.ranks[candidates[m + 1, s]], row)
+        if m == settled:
+            continue
+        if by_node and job + 1 < last_job and data.ranks.size > CACHED_RANKS:
+            s, later = place_of(job + 1, n_slots, n_nodes, by_node)
+            column = data.ranks[candidates[later if len(candidates) > 1 else 0, s]]
+            for row in rows[starts[later] : min(stops[later], starts[later] + ROWS_AHEAD)]:
+                prefetch(column, row)
         n_cells = (data.gap_rank[j] + 1) * len(scratch.totals)
         if n_cells <= min(len(here) // 2, len(scratch.cells)):
             start, n = 0, merge_entries(data.ranks[j], here, items, n_cells, scratch)
@@ -258,3 +272,5 @@ def score_splits(
             split_one_category(keys, items, rules, scratch, ties[m], result)
         elif data.kind[j] == MULTIWAY:
             split_every_category(keys, n_known, items, rules, scratch.totals, result)
+        if by_node and len(here) == 2 and result[GAIN] > -math.inf and not rules.share_gaps:
+            settled = m  # two rows can be parted in only one way, and the first feature wins a tie

@@ -4,57 +4,72 @@ Each kernel also gives every node a *scale*: the size of its purities, or 0 if n
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from mlbook._compile import kernel, unsigned
+from mlbook._compile import kernel, subroutine, unsigned
+from mlbook._instructions import keep_loops_short
 from mlbook._typing import Floats
 from mlbook.tree._batch import Batch
 from mlbook.tree._purity import AMOUNT, COUNT, TARGET, WEIGHT, Rules, leaf_score, leaf_value
 from mlbook.tree._structure import Tree
 
 
-@kernel
-def gather_entries(batch: Batch, y: NDArray[Any], weights: Floats, share_gaps: bool) -> None:
-    """Read each row's target and weight once, for all the features that will be tried."""
-    for e in range(len(batch.rows)):
-        row, share = batch.rows[e], batch.shares[e]
-        batch.entries[e, TARGET], batch.entries[e, WEIGHT] = y[row], share * weights[row]
-        batch.entries[e, COUNT] = share if share_gaps else 1.0
+class Source(NamedTuple):
+    """What entries are made from."""
+
+    y: NDArray[Any]
+    weights: Floats
+    share_gaps: bool
+
+
+@subroutine
+def gather(batch: Batch, m: int, source: Source) -> tuple[float, float]:
+    """Read a node's targets and weights once, for all its features. Total its weight and count."""
+    weight = count = 0.0
+    for e in range(unsigned(batch.offsets[m]), unsigned(batch.offsets[m + 1])):
+        row, share, entry = batch.rows[e], batch.shares[e], batch.entries[e]
+        entry[TARGET], entry[COUNT] = source.y[row], share if source.share_gaps else 1.0
+        entry[WEIGHT] = entry[AMOUNT] = share * source.weights[row]
+        weight, count = weight + entry[WEIGHT], count + entry[COUNT]
+    return weight, count
 
 
 @kernel
-def summarise_labels(batch: Batch, rules: Rules, tree: Tree, scales: Floats) -> None:
+def summarise_labels(batch: Batch, source: Source, rules: Rules, tree: Tree, scales: Floats) -> None:
     """A node's value is its class shares."""
-    entries = batch.entries
+    keep_loops_short()
     for m in range(len(scales)):
-        node, weight, count, is_mixed = batch.first_node + m, 0.0, 0.0, False
-        first_label = entries[batch.offsets[m], TARGET]
-        for e in range(unsigned(batch.offsets[m]), unsigned(batch.offsets[m + 1])):
-            entries[e, AMOUNT] = entries[e, WEIGHT]
-            tree.value[node, unsigned(entries[e, TARGET])] += entries[e, WEIGHT]
-            weight, count = weight + entries[e, WEIGHT], count + entries[e, COUNT]
-            is_mixed |= entries[e, TARGET] != first_label
-        for c in range(tree.value.shape[1]):
-            tree.value[node, c] /= weight
-        if rules.one_slot is not None and is_mixed:  # √2, as Gini is twice the squared error
-            mean = tree.value[node, 1]
-            for e in range(unsigned(batch.offsets[m]), unsigned(batch.offsets[m + 1])):
-                entries[e, AMOUNT] *= math.sqrt(2) * (entries[e, TARGET] - mean)
+        node, (weight, count) = batch.first_node + m, gather(batch, m, source)
+        entries, shares = batch.entries[batch.offsets[m] : batch.offsets[m + 1]], tree.value[node]
+        if rules.one_slot is None:
+            for e in range(len(entries)):
+                shares[unsigned(entries[e, TARGET])] += entries[e, WEIGHT]
+        else:  # two sums that stay in registers
+            first = second = 0.0
+            for e in range(len(entries)):
+                first += entries[e, WEIGHT] * (1 - entries[e, TARGET])
+                second += entries[e, WEIGHT] * entries[e, TARGET]
+            shares[0], shares[1] = first, second
+            for e in range(len(entries)):  # √2, as Gini is twice the squared error
+                entries[e, AMOUNT] *= math.sqrt(2) * (entries[e, TARGET] - second / weight)
+        n_present = 0
+        for c in range(len(shares)):
+            shares[c], n_present = shares[c] / weight, n_present + int(shares[c] > 0)
         tree.weighted_n_node_samples[node], tree.n_node_samples[node] = weight, count
-        scales[m] = weight * is_mixed
+        scales[m] = weight * (n_present > 1)
 
 
 @kernel
-def summarise_numbers(batch: Batch, rules: Rules, tree: Tree, scales: Floats) -> None:
+def summarise_numbers(batch: Batch, source: Source, rules: Rules, tree: Tree, scales: Floats) -> None:
     """A node's value is its mean. Residuals from each node's own mean keep their digits."""
+    keep_loops_short()
     entries = batch.entries
     for m in range(len(scales)):
-        node, weight, count, total = batch.first_node + m, 0.0, 0.0, 0.0
-        origin = entries[batch.offsets[m], TARGET]
+        node, (weight, count) = batch.first_node + m, gather(batch, m, source)
+        origin, total = entries[batch.offsets[m], TARGET], 0.0
         for e in range(unsigned(batch.offsets[m]), unsigned(batch.offsets[m + 1])):
-            weight, count = weight + entries[e, WEIGHT], count + entries[e, COUNT]
             total += entries[e, WEIGHT] * (entries[e, TARGET] - origin)
         mean, squares = total / weight, 0.0
         for e in range(unsigned(batch.offsets[m]), unsigned(batch.offsets[m + 1])):
@@ -67,16 +82,16 @@ def summarise_numbers(batch: Batch, rules: Rules, tree: Tree, scales: Floats) ->
 
 
 @kernel
-def summarise_gradients(batch: Batch, rules: Rules, tree: Tree, scales: Floats) -> None:
+def summarise_gradients(batch: Batch, source: Source, rules: Rules, tree: Tree, scales: Floats) -> None:
     """Targets are gradients, and weights second derivatives. A node's cost is minus its score."""
+    keep_loops_short()
     entries = batch.entries
     for m in range(len(scales)):
-        node, G, H, size = batch.first_node + m, 0.0, 0.0, 0.0
+        node, (H, count), G, size = batch.first_node + m, gather(batch, m, source), 0.0, 0.0
         for e in range(unsigned(batch.offsets[m]), unsigned(batch.offsets[m + 1])):
             entries[e, AMOUNT] = g = entries[e, TARGET]
-            G, H, size = G + g, H + entries[e, WEIGHT], size + abs(g)
+            G, size = G + g, size + abs(g)
         tree.value[node, 0] = leaf_value(G, H, rules.l1, rules.l2)
         tree.impurity[node] = -leaf_score(G, H, rules.l1, rules.l2) / H
-        tree.weighted_n_node_samples[node] = H
-        tree.n_node_samples[node] = batch.offsets[m + 1] - batch.offsets[m]
+        tree.weighted_n_node_samples[node], tree.n_node_samples[node] = H, count
         scales[m] = leaf_score(size, H, rules.l1, rules.l2)
