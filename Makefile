@@ -11,7 +11,7 @@ pdf: book
 	$(BIN)/python -m tools.pdf
 
 test: $(READY)
-	$(BIN)/pytest --nbval $(ARGS)
+	$(BIN)/pytest --nbval -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lab: $(READY)
 	$(BIN)/jupyter-lab chapters $(ARGS)

@@ -1,6 +1,8 @@
-"""Settings for nbval, kept here so that a plain `pytest --nbval` has them."""
+"""Settings for nbval and xdist, kept here so that a plain `pytest --nbval` has them."""
 
 from pathlib import Path
+
+import pytest
 
 # Stored notebooks keep only the text/plain form of each output. nbval itself skips images.
 RICH_FORMATS = ("text/html", "text/latex", "text/markdown")
@@ -14,3 +16,14 @@ def pytest_configure(config):
 def pytest_collectstart(collector):
     if hasattr(collector, "skip_compare"):
         collector.skip_compare += RICH_FORMATS
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process builds the book, and one runs each notebook's cells in order."""
+    for item in items:
+        if "site" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.xdist_group("site"))
+        else:
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{item.path.stem}"))
+    items.sort(key=lambda item: "site" not in getattr(item, "fixturenames", ()))  # the longest

@@ -10,6 +10,8 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
+from mlbook._collector import collector_paused
+
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # _nrt=False turns off reference counting, whose atomic updates cost more than the arithmetic of
@@ -43,9 +45,12 @@ def _cached(function: Any, **options: Any) -> Any:
         function.__qualname__ += f"_{zlib.crc32(b''.join(Path(f).read_bytes() for f in others)):x}"
     compiled = partial(njit, function, **_OPTIONS, nogil=True, **options)
     try:
-        return compiled(cache=True)
+        dispatcher = compiled(cache=True)
     except RuntimeError:  # no folder can be written to, as in a read-only container
-        return compiled()
+        dispatcher = compiled()
+    if hasattr(dispatcher, "compile"):  # it has not, if compiling is turned off
+        dispatcher.compile = collector_paused()(dispatcher.compile)
+    return dispatcher
 
 
 def _remembered(compiled: Any, function: Any) -> Any:

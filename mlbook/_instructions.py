@@ -1,4 +1,4 @@
-"""Two processor instructions that Numba would not choose by itself.
+"""Instructions and settings that Numba would not choose by itself.
 
 The Python functions say what they do, and are what runs when compiling is turned off.
 """

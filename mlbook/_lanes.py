@@ -48,9 +48,9 @@ def choose(condition: Lanes, yes: Lanes, no: Lanes) -> Lanes:
     return np.where(condition, yes, no)
 
 
-def any_lane(condition: Lanes) -> bool:
-    """Whether a comparison holds anywhere."""
-    return bool(condition.any())
+def count(condition: Lanes) -> int:
+    """In how many lanes a comparison holds."""
+    return int(np.count_nonzero(condition))
 
 
 def root(lanes: Lanes) -> Lanes:
@@ -118,10 +118,10 @@ def _choose(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.select(*args)
 
 
-@_compile_as(any_lane, lambda condition: types.boolean, _LanesType)
-def _any_lane(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    bits = ir.IntType(signature.args[0].count)
-    return builder.icmp_unsigned("!=", builder.bitcast(args[0], bits), bits(0))
+@_compile_as(count, lambda condition: types.intp, _LanesType)
+def _count(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    bits = builder.bitcast(args[0], ir.IntType(signature.args[0].count))
+    return builder.ctpop(builder.zext(bits, context.get_value_type(types.intp)))
 
 
 @_compile_as(root, lambda lanes: lanes, _LanesType)

@@ -27,3 +27,9 @@ def run_python():
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def eager_threads(monkeypatch):
+    """Share out even the smallest work."""
+    monkeypatch.setattr("mlbook._threads._WORTH_THREADS", 0)

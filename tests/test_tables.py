@@ -133,6 +133,19 @@ def test_factorize_equals_unique(dtype, reach, step, n):
         assert_array_equal(found, expected, strict=True)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_factorize_tells_neighbouring_floats_apart(dtype):
+    rng, limits = np.random.default_rng(0), np.finfo(dtype)
+    steps = rng.integers(-300, 300, 2000).astype(dtype)
+    extremes = [np.nan, np.inf, -np.inf, limits.max, limits.min, 0.0, -0.0] * 3
+    parts = [1 + steps * limits.eps, steps * limits.eps - 1, steps * limits.smallest_subnormal]
+    values = rng.permutation(np.concatenate([*parts, np.array(extremes, dtype)]))
+    for found, expected in zip(
+        factorize(values), np.unique(values, return_inverse=True), strict=True
+    ):
+        assert_array_equal(found, expected, strict=True)
+
+
 @pytest.mark.parametrize("model", MODELS[:2])
 def test_a_gaps_mark_among_a_few_numerals_is_refused(model):
     with pytest.raises(ValueError, match="na_values"):

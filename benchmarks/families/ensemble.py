@@ -1,6 +1,5 @@
 """The contests and workloads of `mlbook.ensemble`."""
 
-import pickle
 import warnings
 from functools import partial
 from typing import Any
@@ -10,9 +9,9 @@ import xgboost
 from sklearn import ensemble as theirs
 
 from benchmarks.data import Data, bundled, friedman, gaussian
-from benchmarks.families.tree import scores_as_well
 from benchmarks.measure import Contest, fastest, resident_bytes
 from benchmarks.measure import Workload as W
+from benchmarks.models import answers, fits, pair
 from mlbook import ensemble as ours
 
 # LightGBM invents column names in fit, and then misses them.
@@ -23,38 +22,12 @@ def _kind(data: Data) -> str:
     return "Regressor" if data.y.dtype.kind == "f" else "Classifier"
 
 
-def _models(data: Data, model: str, trees: int, options: dict[str, Any]) -> list[Any]:
-    a, b = (
-        getattr(side, model + _kind(data))(n_estimators=trees, random_state=0, **options)
-        for side in (ours, theirs)
-    )
-    return [a, b.set_params(n_jobs=-1) if hasattr(b, "n_jobs") else b]
-
-
-def _fits(data: Data, a: Any, b: Any) -> Contest:
-    return Contest(
-        lambda: a.fit(data.X, data.y),
-        lambda: b.fit(data.X, data.y),
-        lambda a, b: scores_as_well(a.predict(data.queries), b.predict(data.queries), data.answers),
-        untraced_peer_bytes=lambda: len(pickle.dumps(b)),
-    )
-
-
-def _predictions(data: Data, a: Any, b: Any) -> Contest:
-    a, b = (model.fit(data.X, data.y) for model in (a, b))
-    return Contest(
-        lambda: a.predict(data.queries),
-        lambda: b.predict(data.queries),
-        lambda a, b: scores_as_well(a, b, data.answers),
-    )
-
-
 def fit(data: Data, model: str = "RandomForest", trees: int = 20, **options: Any) -> Contest:
-    return _fits(data, *_models(data, model, trees, options))
+    return fits(data, *pair(model + _kind(data), n_estimators=trees, **options))
 
 
 def predict(data: Data, model: str = "RandomForest", trees: int = 20, **options: Any) -> Contest:
-    return _predictions(data, *_models(data, model, trees, options))
+    return answers(data, *pair(model + _kind(data), n_estimators=trees, **options))
 
 
 def _boosters(data: Data, trees: int, depth: int) -> tuple[Any, dict[str, Any]]:
@@ -73,6 +46,7 @@ def _boosters(data: Data, trees: int, depth: int) -> tuple[Any, dict[str, Any]]:
             min_samples_leaf=1,
             l2_regularization=1,
             early_stopping=False,
+            random_state=0,
         ),
     }
 
@@ -86,12 +60,12 @@ def _beside_a_library(contest: Contest, name: str) -> Contest:
 def hist_fit(data: Data, trees: int = 50, depth: int = 6) -> Contest:
     a, peers = _boosters(data, trees, depth)
     name = fastest({name: partial(b.fit, data.X, data.y) for name, b in peers.items()})
-    return _beside_a_library(_fits(data, a, peers[name]), f"fastest booster: {name}")
+    return _beside_a_library(fits(data, a, peers[name]), f"fastest booster: {name}")
 
 
 def hist_predict(data: Data, trees: int = 50, depth: int = 6) -> Contest:
     a, peers = _boosters(data, trees, depth)
-    contests = {name: _predictions(data, a, b) for name, b in peers.items()}
+    contests = {name: answers(data, a, b) for name, b in peers.items()}
     name = fastest({name: contest.peer for name, contest in contests.items()})
     return _beside_a_library(contests[name], f"fastest booster: {name}")
 
@@ -99,7 +73,7 @@ def hist_predict(data: Data, trees: int = 50, depth: int = 6) -> Contest:
 def exact_fit(data: Data, trees: int = 20, depth: int = 6) -> Contest:
     a, peers = _boosters(data, trees, depth)
     models = (model.set_params(tree_method="exact") for model in (a, peers["xgboost"]))
-    return _beside_a_library(_fits(data, *models), "xgboost")
+    return _beside_a_library(fits(data, *models), "xgboost")
 
 
 ADA: dict[str, Any] = {"model": "AdaBoost"}

@@ -1,73 +1,35 @@
 """Models under their defaults, on the shapes and in the loops that people meet day to day."""
 
-import warnings
+import copy
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import VotingClassifier
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from sklearn.utils import all_estimators
 
 from benchmarks.data import Data, bundled, friedman, gaussian, mixed, rearranged, table
-from benchmarks.families.tree import scores_as_well
 from benchmarks.measure import Contest
 from benchmarks.measure import Workload as W
-from mlbook import ensemble, linear_model, naive_bayes, neighbors, neural_network, svm, tree
+from benchmarks.models import answers, as_good, fits, pair
+from mlbook import ensemble
 
-OURS = {
-    name: getattr(module, name)
-    for module in (ensemble, linear_model, naive_bayes, neighbors, neural_network, svm, tree)
-    for name in module.__all__
-}
-THEIRS = dict(all_estimators())
 CART, FOREST = "DecisionTreeClassifier", "RandomForestClassifier"
 BOOSTED, LOGISTIC = "GradientBoostingClassifier", "LogisticRegression"
 NEIGHBOURS, NETWORK = "KNeighborsClassifier", "MLPClassifier"
 
 
-def _models(model: str, options: dict[str, Any]) -> list[Any]:
-    a, b = (side[model](**options) for side in (OURS, THEIRS))
-    for side in (a, b):
-        if "random_state" in side.get_params():
-            side.set_params(random_state=0)
-    return [a, b.set_params(n_jobs=-1) if model in (FOREST, NEIGHBOURS) else b]
-
-
-def _fit(model: Any, data: Data) -> Any:
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return model.fit(data.X, data.y)
-
-
-def _as_good(data: Data) -> Any:
-    queries, answers = data.queries, data.answers
-    return lambda a, b: scores_as_well(a.predict(queries), b.predict(queries), answers)
-
-
-def _fits(data: Data, a: Any, b: Any) -> Contest:
-    return Contest(lambda: _fit(a, data), lambda: _fit(b, data), _as_good(data))
-
-
 def fit(data: Data, model: str = "GaussianNB", **options: Any) -> Contest:
-    return _fits(data, *_models(model, options))
+    return fits(data, *pair(model, **options))
 
 
 def answer(data: Data, model: str = "GaussianNB", call: str = "predict", **options: Any) -> Contest:
-    a, b = (_fit(side, data) for side in _models(model, options))
-
-    def agree(ours: Any, theirs: Any) -> bool:
-        if ours.ndim == 2:  # a column for each class
-            ours, theirs = (b.classes_[found.argmax(axis=1)] for found in (ours, theirs))
-        return scores_as_well(ours, theirs, data.answers)
-
-    return Contest(
-        lambda: getattr(a, call)(data.queries), lambda: getattr(b, call)(data.queries), agree
-    )
+    a, b = pair(model, **options)
+    return answers(data, a, b, call)
 
 
 def with_text(data: Data, model: str = FOREST, **options: Any) -> Contest:
@@ -75,40 +37,39 @@ def with_text(data: Data, model: str = FOREST, **options: Any) -> Contest:
     data = data._replace(X=pd.DataFrame(data.X), queries=pd.DataFrame(data.queries))
     encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     text = make_column_selector(dtype_exclude="number")
-    a, b = _models(model, options)
+    a, b = pair(model, **options)
     b = make_pipeline(make_column_transformer((encoder, text), remainder="passthrough"), b)
-    return _fits(data, a, b)
+    return fits(data, a, b)
 
 
 def stream(data: Data, model: str = "GaussianNB", batch: int = 1000) -> Contest:
     """One pass of `partial_fit`. scikit-learn does logistic regression's by `SGDClassifier`."""
-    classes = np.unique(data.y)
+    classes, (a, b) = np.unique(data.y), pair(model)
+    b = b if hasattr(b, "partial_fit") else SGDClassifier("log_loss", random_state=0)
 
-    def run(side: int) -> Any:
-        learner = _models(model, {})[side]
-        if not hasattr(learner, "partial_fit"):
-            learner = SGDClassifier("log_loss", random_state=0)
+    def run(unfitted: Any) -> Any:
+        learner = copy.copy(unfitted)
         for start in range(0, len(data.y), batch):
             rows = slice(start, start + batch)
             learner.partial_fit(data.X[rows], data.y[rows], classes=classes)
         return learner
 
-    return Contest(lambda: run(0), lambda: run(1), _as_good(data))
+    return Contest(lambda: run(a), lambda: run(b), as_good(data))
 
 
 def search(data: Data, model: str = "GaussianNB", **grid: Any) -> Contest:
     """Five folds, in two processes."""
-    a, b = (GridSearchCV(side, grid, n_jobs=2) for side in _models(model, {}))
-    return _fits(data, a, b)
+    a, b = (GridSearchCV(side, grid, n_jobs=2) for side in pair(model))
+    return fits(data, a, b)
 
 
 def vote(data: Data) -> Contest:
-    members = zip(*(_models(name, {}) for name in (CART, LOGISTIC, "GaussianNB")), strict=True)
+    members = zip(*map(pair, (CART, LOGISTIC, "GaussianNB")), strict=True)
     a, b = (
         voter(list(zip("abc", some, strict=True)), voting="soft")
         for voter, some in zip((ensemble.VotingClassifier, VotingClassifier), members, strict=True)
     )
-    return _fits(data, a, b)
+    return fits(data, a, b)
 
 
 TALL, WIDE = gaussian(1_000_000, 3, 5000), gaussian(1500, 2000, 1000)

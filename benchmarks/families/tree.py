@@ -10,42 +10,16 @@ from sklearn import tree as theirs
 from benchmarks.data import Data, bundled, friedman, gaussian, mixed, photo, table
 from benchmarks.measure import Contest
 from benchmarks.measure import Workload as W
+from benchmarks.models import answers, fits, pair, scores_as_well
 from mlbook import tree as ours
 
 
-def scores_as_well(our_answers: Any, peer_answers: Any, truth: Any) -> bool:
-    """Tied splits make the trees differ. Our held-out loss may be three standard errors higher."""
-    truth = np.asarray(truth)
-    a, b = (
-        (found - truth) ** 2 if truth.dtype.kind == "f" else 1.0 * (found != truth)
-        for found in (our_answers, peer_answers)
-    )
-    return bool(np.mean(a - b) <= 3 * np.std(a - b) / np.sqrt(len(truth)))
-
-
-def _models(model: str, options: dict[str, Any]) -> list[Any]:
-    return [
-        getattr(side, f"DecisionTree{model}")(random_state=0, **options) for side in (ours, theirs)
-    ]
-
-
 def fit(data: Data, model: str = "Classifier", **options: Any) -> Contest:
-    a, b = _models(model, options)
-    return Contest(
-        lambda: a.fit(data.X, data.y),
-        lambda: b.fit(data.X, data.y),
-        lambda a, b: scores_as_well(a.predict(data.queries), b.predict(data.queries), data.answers),
-        untraced_peer_bytes=lambda: len(pickle.dumps(b.tree_)),
-    )
+    return fits(data, *pair(f"DecisionTree{model}", **options))
 
 
 def predict(data: Data, model: str = "Classifier", **options: Any) -> Contest:
-    a, b = (side.fit(data.X, data.y) for side in _models(model, options))
-    return Contest(
-        lambda: a.predict(data.queries),
-        lambda: b.predict(data.queries),
-        lambda a, b: scores_as_well(a, b, data.answers),
-    )
+    return answers(data, *pair(f"DecisionTree{model}", **options))
 
 
 def c45(data: Data) -> Contest:

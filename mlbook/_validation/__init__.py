@@ -15,6 +15,7 @@ from mlbook._validation.numbers import (
     as_weights,
     check_spread,
     naming_the_cause,
+    unframed,
 )
 from mlbook._validation.parameters import (
     check_integer,
@@ -62,5 +63,6 @@ __all__ = [
     "factorize",
     "has_gaps",
     "naming_the_cause",
+    "unframed",
     "weigh_classes",
 ]

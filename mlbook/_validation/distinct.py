@@ -36,6 +36,12 @@ def factorize(values: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
     return ordered[is_new], codes
 
 
+def factorize_objects(items: list[Any]) -> tuple[list[Any], Ints]:
+    """The different items, in the order in which they appear, and each one's position there."""
+    position = {item: i for i, item in enumerate(dict.fromkeys(items))}
+    return list(position), np.fromiter(map(position.__getitem__, items), np.intp, len(items))
+
+
 def _sorted(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
     """The order of some floats, and the floats in it.
 

@@ -22,8 +22,11 @@ _DATES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 
 def as_numbers(data: Any, name: str, *, ensure_2d: bool = True) -> Floats:
     """A finite, row-major float64 array with at least one row. It may share memory with `data`."""
-    if is_clean(data, np.float64):
-        return data  # check_array alone would double the time of a one-row prediction
+    values = unframed(data)
+    if values is not data:
+        values = np.require(values, np.float64, ["C", "W"])
+    if is_clean(values, np.float64):
+        return values  # check_array alone would double the time of a one-row prediction
     with naming_the_cause(data, name):
         array = check_array(
             data,
@@ -37,6 +40,15 @@ def as_numbers(data: Any, name: str, *, ensure_2d: bool = True) -> Floats:
     if not (_has_finite_sum(array) or np.isfinite(array).all()):
         _refuse_first(~np.isfinite(array), array, data, name)
     return array
+
+
+def unframed(data: Any) -> Any:
+    """A frame of plain numbers as an array of floats, since `check_array` is slow to read one."""
+    if hasattr(data, "iloc") and data.ndim == 2:
+        dtypes = set(data.dtypes)
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+            return data.to_numpy(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
+    return data
 
 
 def is_clean(data: Any, dtype: type[np.floating]) -> bool:

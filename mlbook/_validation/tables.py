@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats
 from mlbook._validation.columns import check_columns, column_labels
-from mlbook._validation.distinct import SHORT_COLUMN, factorize
+from mlbook._validation.distinct import SHORT_COLUMN, factorize, factorize_objects
 from mlbook._validation.numbers import as_floats, is_gap, refuse_dates
 from mlbook._validation.spelling import (
     FEW_NUMERALS,
@@ -174,9 +174,7 @@ def _distinct(column: Any, name: str) -> tuple[list[Any], Any]:
             codes, values = column.factorize(use_na_sentinel=False)
             values = values.tolist()
         else:
-            items = column.tolist()
-            position = {value: i for i, value in enumerate(dict.fromkeys(items))}
-            values, codes = list(position), np.fromiter(map(position.__getitem__, items), np.intp)
+            values, codes = factorize_objects(column.tolist())
     except TypeError:
         raise TypeError(
             f"{name} holds a container: each argument must be a string or a number."

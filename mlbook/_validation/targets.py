@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from mlbook._typing import Floats, Ints
-from mlbook._validation.distinct import factorize
+from mlbook._validation.distinct import factorize, factorize_objects
 from mlbook._validation.numbers import as_floats, as_numbers, check_spread, is_gap
 from mlbook._validation.parameters import check_real
 
@@ -83,16 +83,15 @@ def as_label_array(labels: Any) -> NDArray[Any]:
 
 
 def _encode_objects(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
-    values = distinct_labels(labels)
+    values, codes = factorize_objects(labels.tolist())
     try:
-        classes = sorted(values)
+        order = sorted(range(len(values)), key=values.__getitem__)
     except TypeError:
         kinds = " and ".join(sorted({type(value).__name__ for value in values}))
         raise ValueError(
             f"y mixes labels that cannot be sorted ({kinds}). Convert them all to str."
         ) from None
-    position = {label: i for i, label in enumerate(classes)}
-    codes = np.fromiter(map(position.__getitem__, labels), np.intp, len(labels))
+    classes, codes = [values[i] for i in order], np.argsort(order).take(codes)
     objects, native = np.fromiter(classes, object, len(classes)), np.array(classes)
     # scikit-learn's metrics need numbers in a numeric array.
     is_numeric = native.dtype.kind in "biuf" and native.tolist() == classes

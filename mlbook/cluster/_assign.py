@@ -52,7 +52,8 @@ class Assignment:
             else:
                 doubtful = doubtful[: tighten(X, doubtful[:n], centres, *state, self.margin)]
                 n_measured.append(n + len(doubtful) * k)
-            nearest_two(X, doubtful, centres, *new_scratch(centres), *state)
+            tile, found = new_scratch(centres)
+            nearest_two(X, doubtful, centres, tile, found, *state)
 
         self.rows.in_parts(assign, k)
         self.n_distances = sum(n_measured)

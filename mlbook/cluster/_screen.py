@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._compile import rough_kernel, unsigned
-from mlbook._lanes import LANE_BYTES, aligned, any_lane, choose, load, root, spread, store
+from mlbook._lanes import LANE_BYTES, aligned, choose, count, load, root, spread, store
 from mlbook._products import Products, middle_of
 from mlbook._typing import Floats, Ints
 from mlbook.cluster._tiles import Labels, Reals, fill_tile, least_two, measure, new_scratch
@@ -41,11 +41,13 @@ class Screen:
             points = self.product.points(X[first : first + step])
             transpose(points, np.arange(len(points)), self.tiles[(part.start + first) // WIDTH :])
 
-    def guess(self, part: slice, queries: Singles, labels: Labels, *bounds: Floats) -> Ints:
+    def guess(
+        self, part: slice, queries: Singles, labels: Labels, upper: Floats, lower: Floats
+    ) -> Ints:
         """Label and bound these rows. Return those whose label is not proved."""
         tiles, unproved = self.tiles[part.start // WIDTH :], np.empty(len(labels), np.intp)
         found = new_scratch(queries)[1]
-        n = guess_labels(tiles, queries, self.rounding, found, labels, *bounds, unproved)
+        n = guess_labels(tiles, queries, self.rounding, found, labels, upper, lower, unproved)
         return unproved[:n]
 
 
@@ -84,7 +86,7 @@ def guess_labels(
             if r < n:  # of fixed length, so that the loop is unrolled
                 i = unsigned(first + r)
                 labels[i], upper[i], lower[i] = found[0, r], found[1, r], found[2, r]
-        if any_lane(other <= own):
+        if count(other <= own):
             for i in range(first, first + n):
                 unproved[n_unproved] = i
                 n_unproved += upper[i] >= lower[i]

@@ -53,7 +53,11 @@ def read_csv(path: Any, target: str, *, codes: Sequence[str] = (), **options: An
     table = table.astype(dict.fromkeys(codes, "category"))
     table = table.rename(columns=lambda name: str(name).strip())
     _check_layout(table, target, has_index="index_col" in options)
-    table = table.apply(_trimmed).dropna(subset=target).reset_index(drop=True)
+    for name, column in table.items():
+        if column.dtype.kind == "O" and column.dtype != "category":
+            table[name] = column.astype(str).str.strip().where(column.notna()).replace("", None)
+            _refuse_two_spellings(table[name])
+    table = table.dropna(subset=target).reset_index(drop=True)
     y = _classes(table.pop(target))
     return Dataset(_features(table.dropna(axis=1, how="all")), y)
 
@@ -74,10 +78,7 @@ def _check_layout(table: pd.DataFrame, target: str, *, has_index: bool) -> None:
         raise ValueError(f"Two columns have the same name, among {names}. Rename or delete one.")
 
 
-def _trimmed(column: pd.Series) -> pd.Series:
-    if column.dtype.kind != "O" or column.dtype == "category":
-        return column
-    column = column.astype(str).str.strip().where(column.notna()).replace("", None)
+def _refuse_two_spellings(column: pd.Series) -> None:
     spellings: dict[str, str] = {}
     for value in column.dropna().unique():
         plain = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
@@ -86,7 +87,6 @@ def _trimmed(column: pd.Series) -> pd.Series:
                 f"Column {column.name!r} has both {spellings[plain]!r} and {value!r}. Spell them "
                 f"alike, or if they do differ, pass codes=[{column.name!r}]."
             )
-    return column
 
 
 def _classes(y: pd.Series) -> pd.Series:

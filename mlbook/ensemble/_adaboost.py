@@ -125,7 +125,7 @@ class BaseAdaBoost(Committee):
 
         def fit(v: Floats, resample: bool) -> tuple[Any, NDArray[Any]]:
             if resample or not learner.takes_weights:
-                (member,) = learner.fit_samples([draw_counts(rng, len(v), len(v), v)], [None], rng)
+                (member,) = learner.fit_samples([(draw_counts(rng, len(v), len(v), v), None)], rng)
             else:  # on the user's scale, so that a penalised model is not swamped by its penalty
                 member = learner.fit_weights(v * weights.sum(), rng)
             return member, learner.predict(member)

@@ -17,7 +17,7 @@ from mlbook._threads import blocks, count_threads
 from mlbook._typing import Floats, Ints
 from mlbook._validation import as_weights, check_integer, check_option, count_of
 from mlbook.ensemble._committee import Committee
-from mlbook.ensemble._learners import Learner, TreeLearner, learner_for
+from mlbook.ensemble._learners import Learner, Sample, TreeLearner, learner_for
 from mlbook.ensemble._members import Output, indexable
 from mlbook.ensemble._sampling import SEEDS, Sampler, generator
 from mlbook.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -34,15 +34,18 @@ def elect(votes: Floats, confidence: Floats) -> Ints:
 
 def fit_team(learner: Learner, sampler: Sampler, seeds: Ints, balanced: bool) -> list[Any]:
     """The members with these seeds: one job for joblib."""
-    samples = [sampler.counts(seed) for seed in seeds.tolist()]
-    # Weights have shaped a bootstrap already. Otherwise the members must heed them.
-    weights = [None if sampler.replace else sampler.weights] * len(samples)
-    if balanced:
-        for t, counts in enumerate(samples):
-            sizes = np.bincount(learner.y, counts)
-            balance = (sizes.sum() / np.count_nonzero(sizes) / sizes.clip(1))[learner.y]
-            weights[t] = balance if weights[t] is None else balance * weights[t]
-    return learner.fit_samples(samples, weights, np.random.default_rng([1, *seeds]))
+
+    def draw(seed: int) -> Sample:
+        counts = sampler.counts(seed)
+        # Weights have shaped a bootstrap already. Otherwise the members must heed them.
+        weights = None if sampler.replace else sampler.weights
+        if not balanced:
+            return counts, weights
+        sizes = np.bincount(learner.y, counts)
+        balance = (sizes.sum() / np.count_nonzero(sizes) / sizes.clip(1))[learner.y]
+        return counts, balance if weights is None else balance * weights
+
+    return learner.fit_samples(map(draw, seeds.tolist()), np.random.default_rng([1, *seeds]))
 
 
 class BaseBagging(Committee):

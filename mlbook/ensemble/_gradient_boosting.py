@@ -124,7 +124,7 @@ class BaseGradientBoosting(Booster):
             tree = template._pruned(grow(problem._replace(y=targets, plan=plan), rng, some))
             return tree, tree.apply(problem.X)
 
-        training = objective.of_rows(rows)
+        training = objective.of_rows(rows) if len(rows) < len(problem.X) else objective
         start = np.zeros(len(objective.y)) if self.init == "zero" else training.best_constant()
         f = np.repeat(start[:, None], len(problem.X), axis=1)
         samples = (draw_rows(rng, rows, self.subsample) for _ in range(self.n_estimators))

@@ -1,6 +1,7 @@
 """Fit a base estimator again and again, to weights or samples of one training set."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ from mlbook.tree import DecisionTreeClassifier, DecisionTreeRegressor, Tree
 from mlbook.tree._grove import Grove
 from mlbook.tree._grow import Problem, grow, grow_samples
 from mlbook.tree._structure import row_major
+
+# The number of copies of each row, and the rows' weights if a member must heed them.
+Sample = tuple[Ints, Floats | None]
 
 
 class TreeLearner:
@@ -37,15 +41,12 @@ class TreeLearner:
         weights = weights * self.problem.weights
         return self._pruned(grow(self._problem(weights.sum())._replace(weights=weights), rng))
 
-    def fit_samples(
-        self, samples: Sequence[Ints], weights: Sequence[Floats | None], rng: np.random.Generator
-    ) -> list[Tree]:
-        """A member for each sample, which counts the copies of each row."""
-        shares: list[Any] = [
-            counts * (1.0 if w is None else w) for counts, w in zip(samples, weights, strict=True)
-        ]
-        problem = self._problem(np.einsum("i,i", shares[0], self.problem.weights))
-        return list(map(self._pruned, grow_samples(problem, rng, shares)))
+    def fit_samples(self, samples: Iterable[Sample], rng: np.random.Generator) -> list[Tree]:
+        """A member for each sample."""
+        shares: Iterator[Any] = (counts * (1.0 if v is None else v) for counts, v in samples)
+        first = next(shares)
+        problem = self._problem(np.einsum("i,i", first, self.problem.weights))
+        return list(map(self._pruned, grow_samples(problem, rng, chain([first], shares))))
 
     def predict(self, tree: Tree) -> NDArray[Any]:
         """A member's class codes, or numbers, for the training rows."""
@@ -86,10 +87,8 @@ class OtherLearner:
     def fit_weights(self, weights: Floats, rng: np.random.Generator) -> Any:
         return self._new(rng).fit(self.X, self.targets, sample_weight=weights), None
 
-    def fit_samples(
-        self, samples: Sequence[Ints], weights: Sequence[Floats | None], rng: np.random.Generator
-    ) -> list[Any]:
-        return [self._fit_sample(*sample, rng) for sample in zip(samples, weights, strict=True)]
+    def fit_samples(self, samples: Iterable[Sample], rng: np.random.Generator) -> list[Any]:
+        return [self._fit_sample(*sample, rng) for sample in samples]
 
     def predict(self, member: Any) -> NDArray[Any]:
         said = say(member[0], self.X, "vote", self.classes)

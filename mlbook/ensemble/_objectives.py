@@ -51,7 +51,10 @@ class Objective(NamedTuple):
     def derivatives(self, f: Floats) -> tuple[Floats, Floats]:
         """The loss's first and second derivatives at each score, not yet weighted."""
         g, h = self.loss._derivatives(self.y.T, f.T)
-        return (g.T / 2, h.T / 2) if self.loss is losses.squared else (g.T, h.T)
+        if self.loss is losses.squared:
+            g *= 0.5
+            h *= 0.5
+        return g.T, h.T
 
     def risk(self, f: Floats) -> float:
         """The weighted mean loss, with the squared loss in full."""

@@ -28,7 +28,7 @@ from mlbook.ensemble._members import adopt_columns
 from mlbook.ensemble._objectives import Objective
 from mlbook.ensemble._sampling import generator
 from mlbook.ensemble._xgb_metrics import HIGHER_IS_BETTER, metrics_for
-from mlbook.ensemble._xgb_rounds import Settings, linear_rounds, tree_rounds
+from mlbook.ensemble._xgb_rounds import ExactGrower, Settings, linear_rounds, tree_rounds
 from mlbook.tree import DecisionTreeRegressor
 from mlbook.tree._bins import MOST_BINS, bin_columns
 from mlbook.tree._grow_binned import BinnedGrower
@@ -193,8 +193,8 @@ class BaseXGB(Booster):
         template = DecisionTreeRegressor()
         method: Any
         if self.tree_method == "exact":
-            method = template._prepare_table(X, self.n_jobs)
-            X = row_major(method.X)
+            method = ExactGrower(template._prepare_table(X, self.n_jobs), self.n_jobs)
+            X = row_major(method.problem.X)
         else:
             X, kinds = template._read_table(X)
         adopt_columns(self, template)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook import losses
+from mlbook._compile import kernel
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook.ensemble._objectives import Objective
@@ -23,6 +24,8 @@ from mlbook.tree._structure import LEAF
 
 # Keeps −G/H finite where the probabilities have rounded to 0 and 1.
 LEAST_HESSIAN = 1e-16
+# Below this many values the threads take a class each. A tree is then too quick to delay Ctrl-C.
+LARGE = 20_000_000
 
 
 def fill_pairs(objective: Objective, f: Floats, pairs: Pairs, n_jobs: int | None) -> Pairs:
@@ -33,12 +36,20 @@ def fill_pairs(objective: Objective, f: Floats, pairs: Pairs, n_jobs: int | None
         g, h = part.derivatives(f[:, rows])
         if objective.loss is losses.cross_entropy:
             h *= 2  # then the diagonal bounds the whole Hessian, so K steps at once are safe
-        np.multiply(g, part.weights, out=pairs.real[:, rows])
-        np.multiply(np.maximum(h, LEAST_HESSIAN, out=h), part.weights, out=pairs.imag[:, rows])
+        for c in range(len(f)):
+            weigh_pairs(
+                np.ascontiguousarray(g[c]), np.ascontiguousarray(h[c]), part.weights, pairs[c, rows]
+            )
 
     n_threads = count_threads(n_jobs, 20 * f.size)
     run_all(fill, blocks(f.shape[1], 1 + 2**15 // len(f), n_threads), n_threads, blas=False)
     return pairs
+
+
+@kernel
+def weigh_pairs(g: Floats, h: Floats, weights: Floats, pairs: Pairs) -> None:
+    for i in range(len(pairs)):
+        pairs[i] = complex(g[i] * weights[i], max(h[i], LEAST_HESSIAN) * weights[i])
 
 
 class Settings(NamedTuple):
@@ -60,8 +71,30 @@ class Settings(NamedTuple):
         )
 
 
+class ExactGrower(NamedTuple):
+    """Tries every threshold."""
+
+    problem: Problem
+    n_jobs: int | None
+
+    def for_one_thread(self) -> "ExactGrower":
+        return self._replace(n_jobs=1)
+
+    def grow(self, pairs: Pairs, rows: Ints | None, plan: Plan, rng: Any) -> Tree:
+        """One tree. Then, from the leaves up, undo the splits that gain less than `gamma`."""
+        gamma, plan = plan.min_total_gain, replace(plan, min_total_gain=0.0)
+        problem = self.problem._replace(y=pairs.real.copy(), weights=pairs.imag.copy(), plan=plan)
+        tree = grow(problem, rng, np.arange(len(pairs)) if rows is None else rows, self.n_jobs)
+        if gamma == 0:
+            return tree
+        is_split, parents = (tree.gains() >= gamma) & (tree.kind != LEAF), tree.parents()
+        for node in range(tree.node_count - 1, 0, -1):
+            is_split[parents[node]] |= is_split[node]
+        return keep_splits(tree, is_split)
+
+
 def tree_rounds(
-    method: Problem | BinnedGrower,
+    method: ExactGrower | BinnedGrower,
     X: NDArray[Any],
     objective: Objective,
     f: Floats,
@@ -69,42 +102,26 @@ def tree_rounds(
     rng: np.random.Generator,
 ) -> Iterator[list[Tree]]:
     """Yield each round's trees, having added their steps to the scores f."""
-    pairs, rate = np.empty(f.shape, np.complex128), settings.rate
+    K, pairs = len(f), np.empty(f.shape, np.complex128)
     uses_all = settings.subsample == 1 and objective.weights.all()
     counted = None if uses_all else np.flatnonzero(objective.weights)
+    trees, rngs = {}, rng.spawn(K) if K > 1 else [rng]
+    n_threads = count_threads(settings.n_jobs, 10 * X.size) if K > 1 and X.size < LARGE else 1
+
+    def add_tree(c: int) -> None:
+        rows = None if counted is None else draw_rows(rngs[c], counted, settings.subsample)
+        plan = settings.draw_plan(X.shape[1], rngs[c])
+        grower = method.for_one_thread() if n_threads > 1 else method
+        trees[c] = tree = grower.grow(pairs[c], rows, plan, rngs[c])
+        if isinstance(grower, BinnedGrower) and settings.subsample == 1:
+            grower.add_values(tree, settings.rate, f[c])
+        else:
+            f[c] += settings.rate * tree.value[:, 0].take(tree.apply(X, grower.n_jobs))
+
     while True:
         fill_pairs(objective, f, pairs, settings.n_jobs)
-        trees = []
-        for c in range(len(f)):
-            rows = None if counted is None else draw_rows(rng, counted, settings.subsample)
-            plan = settings.draw_plan(X.shape[1], rng)
-            if isinstance(method, BinnedGrower):
-                tree = method.grow(pairs[c], rows, plan, rng)
-            else:
-                tree = grow_exactly(
-                    method._replace(plan=plan), pairs[c], rows, rng, settings.n_jobs
-                )
-            if isinstance(method, BinnedGrower) and settings.subsample == 1:
-                method.add_values(tree, rate, f[c])
-            else:
-                f[c] += (rate * tree.value[:, 0]).take(tree.apply(X, settings.n_jobs))
-            trees.append(tree)
-        yield trees
-
-
-def grow_exactly(
-    problem: Problem, pairs: Pairs, rows: Ints | None, rng: Any, n_jobs: int | None
-) -> Tree:
-    """Try every threshold. Then, from the leaves up, undo splits that gain less than `gamma`."""
-    gamma, plan = problem.plan.min_total_gain, replace(problem.plan, min_total_gain=0.0)
-    problem = problem._replace(y=pairs.real.copy(), weights=pairs.imag.copy(), plan=plan)
-    tree = grow(problem, rng, np.arange(len(pairs)) if rows is None else rows, n_jobs)
-    if gamma == 0:
-        return tree
-    is_split, parents = (tree.gains() >= gamma) & (tree.kind != LEAF), tree.parents()
-    for node in range(tree.node_count - 1, 0, -1):
-        is_split[parents[node]] |= is_split[node]
-    return keep_splits(tree, is_split)
+        run_all(add_tree, range(K), n_threads, blas=False)
+        yield [trees[c] for c in range(K)]
 
 
 def linear_rounds(

@@ -1,26 +1,22 @@
 """Logistic regression (chapters 5 and 6)."""
 
 import math
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 from scipy.special import log_expit, log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from mlbook import losses
 from mlbook._solving import run
-from mlbook._threads import blocks, count_threads, one_blas_thread, run_all
+from mlbook._threads import one_blas_thread
 from mlbook._typing import Floats, Ints
 from mlbook._validation import (
     as_batch_labels,
     as_labels,
     as_weights,
-    check_columns,
     check_integer,
     check_option,
     check_real,
@@ -28,10 +24,11 @@ from mlbook._validation import (
     check_two_classes,
     weigh_classes,
 )
-from mlbook.linear_model._logistic_design import Design, as_matrix, refuse_values, typical_values
+from mlbook.linear_model._logistic_design import Design, refuse_values, typical_values
 from mlbook.linear_model._logistic_objective import LogisticObjective, check_price
 from mlbook.linear_model._logistic_online import Seen, Stochastic
 from mlbook.linear_model._logistic_solvers import SOLVERS, Solver
+from mlbook.linear_model._scores import class_scores, read_matrix
 
 
 class LogisticRegression(ClassifierMixin, BaseEstimator):
@@ -121,7 +118,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         """Find the best weights for these rows."""
         self._check_parameters()
         was_fitted = self.__dict__.pop("_seen", None) is not None
-        matrix = self._read(X, reset=True)
+        matrix = read_matrix(self, X, reset=True)
         classes, labels = as_labels(y, matrix.shape[0])
         weights = self._weigh(sample_weight, classes, labels)
         if len(counted := classes[np.bincount(labels, weights) > 0]) < 2:
@@ -162,7 +159,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         if is_new and classes is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
         earlier, known = (Seen(), None) if is_new else (self._seen, self.classes_)
-        matrix = self._read(X, reset=is_new)
+        matrix = read_matrix(self, X, reset=is_new)
         classes, labels = as_batch_labels(y, matrix.shape[0], classes, known)
         check_two_classes(classes)
         weights = self._weigh(sample_weight, classes, labels)
@@ -177,8 +174,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of ``classes_[1]``; or, with more classes, a score for each."""
-        scores = self._from_scores(X, None)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        return class_scores(self, X)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class. A tie goes to the first in `classes_`."""
@@ -187,31 +183,11 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """P(c | x), with a column for each of `classes_`."""
-        return self._from_scores(X, _probabilities)
+        return class_scores(self, X, _probabilities)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """ln P(c | x). It stays finite where the probability rounds to 0."""
-        return self._from_scores(X, _log_probabilities)
-
-    def _from_scores(self, X: Any, link: Callable[[Floats], Floats] | None) -> Floats:
-        """The rows' scores, or their `link`, worked out a block at a time while it is in cache."""
-        check_is_fitted(self)
-        matrix, w = self._read(X, reset=False), self.coef_.T
-        out = np.empty((matrix.shape[0], len(self.classes_) if link else w.shape[1]))
-        products = matrix @ w if issparse(matrix) else None  # slicing would copy its rows
-
-        def fill(rows: slice) -> None:
-            with np.errstate(all="ignore"):
-                scores = matrix[rows] @ w if products is None else products[rows]
-                scores += self.intercept_
-                # A gap or an infinity in X shows in its row's scores, so X is read only once.
-                if not np.isfinite(scores).all():
-                    refuse_values(X if hasattr(X, "columns") else matrix)
-                out[rows] = link(scores) if link else scores
-
-        n_threads = count_threads(self.n_jobs, matrix.size + 10 * out.size)
-        run_all(fill, blocks(len(out), 64 + 2**18 // len(w), n_threads), n_threads)
-        return out
+        return class_scores(self, X, _log_probabilities)
 
     def _check_parameters(self) -> None:
         check_option("penalty", self.penalty, ["l2", None])
@@ -223,14 +199,6 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         check_integer("batch_size", self.batch_size, 1)
         if self.learning_rate is not None:
             check_real("learning_rate", self.learning_rate, 1e-100)
-
-    def _read(self, X: Any, reset: bool) -> Any:
-        if hasattr(X, "columns"):
-            check_columns(self, X, reset=reset)
-            return as_matrix(X)
-        matrix = as_matrix(X)
-        check_columns(self, matrix, reset=reset)
-        return matrix
 
     def _weigh(self, sample_weight: Any, classes: NDArray[Any], labels: Ints) -> Floats:
         weights = as_weights(sample_weight, len(labels))

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_array
 
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
-from mlbook._validation import as_numbers, naming_the_cause
+from mlbook._validation import as_numbers, naming_the_cause, unframed
 from mlbook.linear_model._logistic_sparse import SparseRows, pick
 
 CACHED_VALUES = 2**17
@@ -24,10 +24,7 @@ TYPICAL_ROWS = 63
 
 def as_matrix(X: Any) -> Any:
     """An array of floats in any layout, or a CSR matrix. It is not yet checked for NaN."""
-    if hasattr(X, "iloc") and X.ndim == 2:  # check_array is slow to look at a frame's columns
-        dtypes = set(X.dtypes)
-        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-            X = X.to_numpy(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
+    X = unframed(X)
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32):
         return X
     types = np.float64 if issparse(X) else [np.float64, np.float32]

@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from mlbook._compile import kernel
 from mlbook._scaling import choose_scaling, warn_if_unscaled
@@ -27,6 +26,7 @@ from mlbook._validation import (
     weigh_classes,
 )
 from mlbook.linear_model._perceptron_forms import DualForm, PrimalForm
+from mlbook.linear_model._scores import class_scores
 
 
 class PerceptronStep(NamedTuple):
@@ -170,10 +170,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> Floats:
         """w · x + b, of shape (n,) for two classes and otherwise (n, n_classes)."""
-        check_is_fitted(self)
-        scores = np.asarray(check_matrix(self, X, reset=False) @ self.coef_.T)
-        scores += self.intercept_
-        return scores.ravel() if scores.shape[1] == 1 else scores
+        return class_scores(self, X)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the highest score. Of two, the second needs a score above 0."""

@@ -1,9 +1,7 @@
 """The frequent itemsets, as a mapping over a few arrays."""
 
-import gc
 from bisect import bisect_left
 from collections.abc import Hashable, ItemsView, Iterable, Iterator, Mapping, ValuesView
-from contextlib import contextmanager
 from itertools import chain, islice
 from operator import or_
 from typing import Any, NamedTuple
@@ -11,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mlbook._collector import collector_paused
 from mlbook._typing import Ints
 from mlbook._validation import check_integer
 
@@ -103,18 +102,6 @@ class _Pairs(ItemsView[Itemset, int]):
 
     def __iter__(self) -> Iterator[tuple[Itemset, int]]:
         return zip(self._mapping, self._mapping.values(), strict=True)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Python would search everything for cycles again and again, while we make a long list."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def as_objects(values: Iterable[Any]) -> NDArray[np.object_]:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlbook._collector import collector_paused
 from mlbook._typing import Ints
 from mlbook._validation import check_integer
 from mlbook.patterns._baskets import as_share
-from mlbook.patterns._itemsets import Itemset, Itemsets, as_objects, collector_paused
+from mlbook.patterns._itemsets import Itemset, Itemsets, as_objects
 from mlbook.patterns._levels import Level, single_items
 
 MAX_RULES = 5_000_000

@@ -124,13 +124,16 @@ def assign_children(
     members: Ints,
     features: Ints,
     results: Floats,
-    share_gaps: bool,
+    share_gaps: bool | None,
     first_child: int,
     tree: Tree,
     flanks: NDArray[np.int32],
     children: Children,
 ) -> int:
-    """Record the chosen splits and send each entry to a child. Return the number of children."""
+    """Record the chosen splits and send each entry to a child. Return the number of children.
+
+    Only trees that share gaps have multiway splits. For the others that code is not compiled.
+    """
     keep_loops_short()
     first = 0
     for s in range(len(members)):
@@ -144,17 +147,17 @@ def assign_children(
         sent = children.of_entry[start:stop]
         for e in range(len(rows)):  # a loop of its own, so that the waits for memory overlap
             sent[e] = ranks[rows[e]]
-        n, for_gaps = 2, SHARED if share_gaps else gap_branch
-        if kind == MULTIWAY:
+        n, for_gaps = 2, SHARED if share_gaps is not None else gap_branch
+        if share_gaps is not None and kind == MULTIWAY:
             n, n_gaps = send_by_category(sent, entries, gap, first, children)
         else:
             if kind == THRESHOLD:
                 flanks[node, 0], flanks[node, 1] = find_flanks(sent, rows, cut, gap)
             lowest = cut if kind == EQUALS else 0
             n_gaps = send_in_two(sent, entries, lowest, cut, gap, for_gaps, first, children)
-        for child in range(first, first + n):
-            children.sizes[child] += n_gaps * share_gaps
-        if share_gaps:
+        if share_gaps is not None:
+            for child in range(first, first + n):
+                children.sizes[child] += n_gaps
             gap_branch = ALL_BRANCHES
         elif n_gaps == 0 and kind == THRESHOLD:  # with nothing to learn from, follow the crowd
             gap_branch = int(children.weights[first + 1] >= children.weights[first])

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._compile import kernel, unsigned
+from mlbook._lanes import LANE_BYTES, count, load
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook.tree._ranks import cut_between
@@ -18,6 +19,7 @@ WIDEST_GROUP = 12
 SAMPLE_VALUES, SAMPLE_ROWS = 2**21, 2**15
 # In place of a category's code: the bin of all the categories too rare for one of their own.
 RARE = -2.0
+WIDTH = LANE_BYTES // 8
 
 
 class Bins(NamedTuple):
@@ -46,7 +48,7 @@ def bin_columns(
 ) -> Bins:
     """Bin encoded data block by block, so that X may be a file that is mapped into memory."""
     (N, d), n_threads = X.shape, count_threads(n_jobs, 10 * X.size)
-    groups = blocks(d, WIDEST_GROUP, n_threads)
+    groups = blocks(d, WIDEST_GROUP)
     width = max(group.stop - group.start for group in groups)
     bins = Bins(
         np.empty((d, N), np.uint8),
@@ -57,9 +59,10 @@ def bin_columns(
         kind=np.array(kinds),
     )
     _find_cuts(X, weights, max_bin - 1, bins, n_threads)
+    signposts = bins.cuts[:, WIDTH - 1 :: WIDTH].copy()
 
     def fill(rows: slice) -> None:
-        assign_bins(row_major(X[rows]), rows.start, bins)
+        assign_bins(row_major(X[rows]), rows.start, bins, signposts)
 
     run_all(fill, blocks(N, 64 + 2**16 // d, n_threads), n_threads, blas=False)
     return bins
@@ -78,8 +81,11 @@ def _find_cuts(X: NDArray[Any], weights: Floats, n_bins: int, bins: Bins, n_thre
             values, codes = np.unique(column, return_inverse=True)
             mass = np.bincount(codes, weights)
         else:
-            values, mass = np.unique(column, return_counts=True)
-        values, mass = values[values < np.inf], mass[values < np.inf]
+            column.sort()
+            (starts,) = np.nonzero(np.append(True, column[1:] != column[:-1]))
+            values, mass = column.take(starts), np.diff(starts, append=len(column))
+        n_known = len(values) - int(values[-1] == np.inf)
+        values, mass = values[:n_known], mass[:n_known]
         if bins.kind[j] == EQUALS:
             common = np.sort(values[np.argsort(-mass, kind="stable")[: n_bins - 1]])
             bins.gap_bin[j] = len(common) + 1
@@ -94,20 +100,18 @@ def _find_cuts(X: NDArray[Any], weights: Floats, n_bins: int, bins: Bins, n_thre
 
 
 @kernel
-def assign_bins(X: Floats, first_row: int, bins: Bins) -> None:
-    """A binary search for the first cut that is at least the value, with no branches."""
+def assign_bins(X: Floats, first_row: int, bins: Bins, signposts: Floats) -> None:
+    """A value's bin is the number of cuts below it. Every eighth cut is a signpost."""
     width = bins.by_row.shape[2]
     for j in range(X.shape[1]):
         cuts, gap_bin, is_category = bins.cuts[j], bins.gap_bin[j], bins.kind[j] == EQUALS
-        column, group, k = (
-            bins.by_column[j, first_row:],
-            bins.by_row[j // width, first_row:],
-            j % width,
-        )
+        column, k = bins.by_column[j, first_row:], j % width
+        group, posts = bins.by_row[j // width, first_row:], signposts[j]
         for i in range(len(X)):
             x, b = X[i, j], 0
-            for power in range(7, -1, -1):
-                b += int(cuts[unsigned(b + (1 << power) - 1)] < x) << power
-            if is_category and cuts[b] != x:
+            for post in range(0, MOST_BINS // WIDTH, WIDTH):
+                b += WIDTH * count(load(posts, post) < x)
+            b += count(load(cuts, b) < x)
+            if is_category and cuts[unsigned(b)] != x:
                 b = 0
             column[i] = group[i, k] = b if x == x else gap_bin

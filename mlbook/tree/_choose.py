@@ -12,8 +12,9 @@ from mlbook.tree._batch import Batch
 from mlbook.tree._plan import Plan
 from mlbook.tree._purity import rules_of
 from mlbook.tree._ranks import Ranks
-from mlbook.tree._sorting import make_scratch
+from mlbook.tree._sorting import MOST_CELLS, make_scratch
 from mlbook.tree._splits import CACHED_RANKS, GAIN, SPLIT_ENTROPY, score_splits
+from mlbook.tree._structure import EQUALS, MULTIWAY
 
 # A batch scores at most this many (node, feature) pairs, and a task this many rows of features.
 MOST_PAIRS = 2**16
@@ -29,7 +30,11 @@ class Chooser:
         self.data, self.plan, self.rng, self.n_jobs = data, plan, rng, n_jobs
         self.rules = rules_of(plan, n_values)
         self.n_slots = 1 if self.rules.one_slot else n_values
-        self.most_cells = (int(data.gap_rank.max()) + 1) * self.n_slots
+        cells = (data.gap_rank + 1) * self.n_slots
+        self.most_cells = int(cells[cells <= MOST_CELLS].max(initial=0))
+        # Larger nodes are merged, not sorted.
+        self.most_sorted = 2 * self.most_cells if cells.max() <= MOST_CELLS else np.inf
+        self.kinds = EQUALS in data.kind or None, MULTIWAY in data.kind or None
         features = np.arange(len(data.ranks)) if plan.features is None else plan.features
         self.all_features = features[None]
         self.n_candidates = plan.max_features or len(features)
@@ -91,9 +96,9 @@ class Chooser:
         by_node = n_tasks == 1 and (self.draws or self.data.ranks.size <= CACHED_RANKS)
 
         def score(task: int) -> None:
-            scratch = make_scratch(largest, self.most_cells, n_slots)
-            nodes = starts, stops, ties, candidates, cuts[task], cuts[task + 1], by_node
-            score_splits(self.data, batch.rows, batch.entries, *nodes, self.rules, scratch, table)
+            scratch = make_scratch(int(min(largest, self.most_sorted)), self.most_cells, n_slots)
+            jobs = starts, stops, ties, candidates, cuts[task], cuts[task + 1], by_node, *self.kinds
+            score_splits(self.data, batch.rows, batch.entries, *jobs, self.rules, scratch, table)
 
         run_all(score, range(n_tasks), n_threads, blas=False)
         return table

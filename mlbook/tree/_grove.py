@@ -110,7 +110,8 @@ def separate(nodes: Tree, n_roots: int) -> list[Tree]:
     order = owners.argsort(kind="stable")
     place = np.empty(len(order), np.int32)
     place[order] = np.arange(len(order))
-    nodes = Tree._make(array.take(order, axis=0) for array in nodes)
+    for array in list[Any](nodes):  # in place, so that only one array at a time exists twice
+        array[:] = array.take(order, axis=0)
     roots = np.append(place[:n_roots], len(order))
     own_root = roots.take(owners.take(order))
     nodes.first_child[:] = np.where(nodes.kind == LEAF, own_root, place.take(nodes.first_child))

@@ -2,7 +2,7 @@
 
 import copy
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,21 +67,30 @@ class Problem(NamedTuple):
 def grow(problem: Problem, rng: Any, rows: Ints | None = None, n_jobs: int | None = None) -> Tree:
     """One tree, on these rows or on all of some weight. The threads share its features."""
     rows = heavy_rows(problem.weights) if rows is None else rows
-    root = Batch(0, 0, np.array([0, len(rows)]), rows.astype(np.uint32), np.ones(len(rows)))
-    return Grower(problem, rng, n_jobs, may_share=True).grow([root])
+    pending = [Batch(0, 0, np.array([0, len(rows)]), rows.astype(np.uint32), np.ones(len(rows)))]
+    return Grower(problem, rng, n_jobs, may_share=True).grow(pending)
 
 
-def grow_samples(problem: Problem, rng: Any, samples: list[Floats]) -> list[Tree]:
+def grow_samples(problem: Problem, rng: Any, samples: Iterable[Floats]) -> list[Tree]:
     """A tree for each sample, which says how many times each row counts. One thread does it all.
 
     The trees grow side by side, so that small ones share the cost of each step in Python.
     """
-    if problem.plan.max_leaves is not None and len(samples) > 1:
-        return [grow_samples(problem, rng, [sample])[0] for sample in samples]
-    rows = [heavy_rows(problem.weights * sample).astype(np.uint32) for sample in samples]
-    shares = np.concatenate([sample.take(some) for sample, some in zip(samples, rows, strict=True)])
-    roots = Batch(0, 0, np.cumsum([0, *map(len, rows)]), np.concatenate(rows), shares)
-    return separate(Grower(problem, rng, 1, may_share=False).grow([roots]), len(samples))
+    trees = []
+    for team in [samples] if problem.plan.max_leaves is None else ([one] for one in samples):
+        pending = [_roots(problem.weights, team)]
+        n_roots = len(pending[0].offsets) - 1
+        trees += separate(Grower(problem, rng, 1, may_share=False).grow(pending), n_roots)
+    return trees
+
+
+def _roots(weights: Floats, samples: Iterable[Floats]) -> Batch:
+    rows, shares = [], []
+    for sample in samples:
+        rows.append(heavy_rows(weights * sample).astype(np.uint32))
+        shares.append(sample.take(rows[-1]))
+    offsets = np.cumsum([0, *map(len, rows)])
+    return Batch(0, 0, offsets, np.concatenate(rows), np.concatenate(shares))
 
 
 def heavy_rows(weights: Floats) -> Ints:
@@ -217,12 +226,12 @@ class Grower:
             weights=np.zeros(most),
             categories=np.zeros(most, np.int32),
             branch_of_rank=np.zeros(
-                self.chooser.most_cells // self.chooser.n_slots if self.plan.share_gaps else 1,
+                data.gap_rank.max() + 1 if self.plan.share_gaps else 1,
                 np.int32,
             ),
         )
         n = assign_children(
-            data, *splits, self.plan.share_gaps, first, self.tree, self.flanks, children
+            data, *splits, self.plan.share_gaps or None, first, self.tree, self.flanks, children
         )
         self.n_nodes += n
         if self.n_nodes > self.tree.node_count:

@@ -1,25 +1,29 @@
 """Grow second-order trees on binned data, a batch of nodes at a time."""
 
-from itertools import pairwise
+import threading
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._threads import count_threads, run_all
+from mlbook._lanes import aligned
+from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
-from mlbook.tree._bins import Bins
+from mlbook.tree._bins import MOST_BINS, Bins
 from mlbook.tree._grove import resize
 from mlbook.tree._histograms import (
     START,
     STOP,
     STRIDE,
+    WIDTH,
     Limits,
     Pairs,
     add_leaf_values,
     partition,
     record_splits,
-    search_group,
+    search_features,
+    total_of,
 )
 from mlbook.tree._plan import Plan
 from mlbook.tree._structure import Tree
@@ -28,6 +32,7 @@ from mlbook.tree._structure import Tree
 HISTOGRAM_BYTES = 2**22
 # A sum below this share of the root's could be nothing but the rounding of a subtraction.
 NOISE = 1e-11
+TASK_WORK = 200_000_000
 
 
 class BinnedGrower:
@@ -40,9 +45,9 @@ class BinnedGrower:
         self.most_nodes = 2 * max(1, HISTOGRAM_BYTES // (32 * self.room))
         self.rows = np.empty((2, N), np.uint32)  # each depth deals them from one to the other
         self.sums: list[Pairs] = []  # for each depth, of the batch that was searched last
-        self.scores = np.empty((n_groups, STRIDE))
         self.all_features = np.ones((1, len(bins.kind)), np.bool_)
         self.places, self.totals = np.zeros((0, 5), np.intp), np.zeros(0, np.complex128)
+        self._by_thread: dict[int, BinnedGrower] = {}
 
     def grow(self, pairs: Pairs, rows: Ints | None, plan: Plan, rng: Any) -> Tree:
         """One tree, on these rows or on all."""
@@ -51,7 +56,7 @@ class BinnedGrower:
         tree, n_nodes = Tree.of_leaves(127, 1), 1
         self._make_room(tree, 1)
         self.places[0, STOP] = n_rows
-        self.totals[0] = total = (pairs if rows is None else pairs.take(rows)).sum()
+        self.totals[0] = total = total_of(pairs, self.rows[0, :n_rows])
         least = max(plan.min_leaf_weight, NOISE * total.imag)
         limits = Limits(plan.l1, plan.l2, least, plan.min_total_gain)
         # Last in, first out, so a batch's sums are kept until all its children have used them.
@@ -76,6 +81,12 @@ class BinnedGrower:
         resize(tree, n_nodes)
         tree.n_node_samples[:] = self.places[:n_nodes, STOP] - self.places[:n_nodes, START]
         return tree
+
+    def for_one_thread(self) -> "BinnedGrower":
+        """A grower with the calling thread's own working space, which starts no others."""
+        if (thread := threading.get_ident()) not in self._by_thread:
+            self._by_thread[thread] = BinnedGrower(self.bins, n_jobs=1)
+        return self._by_thread[thread]
 
     def add_values(self, tree: Tree, rate: float, f: Floats) -> None:
         """Add the latest tree's values, times `rate`, to the scores of the rows that it grew on."""
@@ -107,47 +118,60 @@ class BinnedGrower:
         wanted: NDArray[np.bool_],
         limits: Limits,
     ) -> Floats:
-        """Every feature's best split of every node. The threads share the groups of features."""
-        n_kept = min(2, len(places)) if is_last else len(places)  # leaves need no parent's sums
-        if depth == len(self.sums):
-            self.sums.append(np.empty((0, self.room), np.complex128))
-        if len(self.sums[depth]) < n_kept:
-            self.sums[depth] = np.zeros((n_kept, self.room), np.complex128)
-        above, sums = self.sums[max(depth - 1, 0)], self.sums[depth][:n_kept]
-        rows, d = self.rows[depth % 2], len(self.bins.kind)
-        results = np.empty((d, len(places), 5))
+        """Every feature's best split of every node.
 
-        def search(g: int) -> None:
-            search_group(
-                self.bins,
-                g,
-                rows,
-                pairs,
-                places,
-                above,
-                sums,
-                wanted,
-                limits,
-                self.scores[g],
-                results,
+        The threads share the features near the root. Lower down, where a node's rows lie far
+        apart and are slow to fetch, they share the nodes.
+        """
+        d, sizes = len(self.bins.kind), places[:, STOP] - places[:, START]
+        work = d * (int(sizes.sum()) + 2000 * len(places))
+        n_threads, nodes = count_threads(self.n_jobs, work // 2), [slice(0, len(places))]
+        if n_threads > 1 and len(places) >= 4 * n_threads:
+            shares = share_evenly(np.minimum(sizes[::2], sizes[1::2]) + 2000, n_threads)
+            nodes = [slice(2 * share.start, 2 * share.stop) for share in shares]
+        features = blocks(d, 1 + d * TASK_WORK // work, 1 if len(nodes) > 1 else n_threads)
+        # Leaves need no parent's sums, so those of the last depth need not be kept.
+        sums = self._sums_at(depth, min(2 * len(nodes), len(places)) if is_last else len(places))
+        above, results = self.sums[max(depth - 1, 0)].view(float), np.empty((len(places), d, 5))
+
+        def search(task: tuple[int, slice]) -> None:
+            some, columns = nodes[task[0]], task[1]
+            own = sums[2 * task[0] : 2 * task[0] + 2] if is_last else sums[some]
+            search_features(
+                *(self.bins, columns.start, columns.stop, self.rows[depth % 2], pairs),
+                *(places[some], above, own, own.view(float)),
+                wanted[some] if len(wanted) > 1 else wanted,
+                *(limits, np.empty(MOST_BINS + WIDTH), results[some]),
             )
 
-        n_rows = places[-1, STOP] - places[0, START]
-        n_threads = count_threads(self.n_jobs, 2 * d * (n_rows + 2000 * len(places)))
-        run_all(search, range(len(self.scores)), n_threads, blas=False)
+        run_all(search, list(product(range(len(nodes)), features)), n_threads, blas=False)
         return results
+
+    def _sums_at(self, depth: int, n_nodes: int) -> Pairs:
+        if depth == len(self.sums):
+            self.sums.append(np.empty((0, self.room), np.complex128))
+        if len(self.sums[depth]) < n_nodes:
+            self.sums[depth] = aligned((n_nodes, self.room), np.complex128)
+            self.sums[depth][:] = 0
+        return self.sums[depth][:n_nodes]
 
     def _partition(self, tree: Tree, first: int, last: int, depth: int) -> None:
         """The threads share the nodes, by their numbers of rows."""
-        rows, out, ends = self.rows[depth % 2], self.rows[1 - depth % 2], [first, last]
-        start, stop = self.places[first, START], self.places[last - 1, STOP]
-        n_threads = count_threads(self.n_jobs, 12 * (stop - start) * (last - first > 1))
+        rows, out, places = self.rows[depth % 2], self.rows[1 - depth % 2], self.places
+        n_threads = count_threads(self.n_jobs, 6 * (places[last - 1, STOP] - places[first, START]))
+        shares = [slice(0, last - first)]
         if n_threads > 1:
-            middles = self.places[first:last, START] + self.places[first:last, STOP]
-            shares = 2 * (start + (stop - start) * np.arange(1, n_threads) // n_threads)
-            ends[1:1] = (first + middles.searchsorted(shares)).tolist()
+            shares = share_evenly(places[first:last, STOP] - places[first:last, START], n_threads)
 
-        def deal(nodes: tuple[int, int]) -> None:
-            partition(self.bins, tree, self.places, *nodes, rows, out)
+        def deal(some: slice) -> None:
+            nodes, sides = (first + some.start, first + some.stop), np.empty(MOST_BINS, np.intp)
+            partition(self.bins, tree, places, *nodes, rows, out, sides)
 
-        run_all(deal, list(pairwise(ends)), n_threads, blas=False)
+        run_all(deal, shares, n_threads, blas=False)
+
+
+def share_evenly(costs: Ints, n_shares: int) -> list[slice]:
+    """At most that many runs of the items, with about equal totals."""
+    ends = costs.cumsum()
+    cuts = (ends - costs / 2).searchsorted(ends[-1] * np.arange(1, n_shares) / n_shares).tolist()
+    return [slice(a, b) for a, b in pairwise([0, *cuts, len(costs)]) if a < b]

@@ -126,10 +126,11 @@ class LineGrower:
 
     def _keys(self, ordering: Ordering, rows: Ints) -> NDArray[Any]:
         j, category, gaps_first = ordering
-        keys, gap = self.problem.data.ranks[j].take(rows), self.problem.data.gap_rank[j]
+        data = self.problem.data
+        keys, gap = data.ranks[j].take(rows).astype(np.int32), data.gap_rank[j]
         if category is not None:  # "is it known?" has the answer yes first
             return ((keys != category) != (category == gap)).astype(np.int32)
-        return np.where(keys == gap, -1, keys.view(np.int32)) if gaps_first else keys
+        return np.where(keys == gap, -1, keys) if gaps_first else keys
 
     def _ask(self, node: int, split: Split, first_child: int) -> None:
         tree, X, (j, category, gaps_first) = self.tree, self.problem.X, split.ordering

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from mlbook._compile import inlined, kernel, rough_kernel, signed, subroutine, unsigned
 from mlbook._instructions import add_pair, prefetch
+from mlbook._lanes import LANE_BYTES, choose, load, spread, store
 from mlbook._typing import Floats, Ints
 from mlbook.tree._bins import MOST_BINS, Bins
 from mlbook.tree._purity import leaf_score, leaf_value
@@ -24,7 +25,8 @@ Rows = NDArray[np.uint32]
 STRIDE = MOST_BINS + 4
 # Subtraction loses digits, so scores that agree to this share are tied.
 TIE = 1e-9
-AHEAD = 16
+AHEAD = 32
+WIDTH = LANE_BYTES // 8
 # The columns of a place: a node's rows, its parent's position in the batch above, and its split.
 START, STOP, DEPTH, PARENT, CUT = range(5)
 # The columns of a result: the children's summed scores, the split, and the sums on its left.
@@ -39,17 +41,18 @@ class Limits(NamedTuple):
 
 
 @inlined
-def fill_histograms(by_row: NDArray[np.uint8], rows: Rows, pairs: Pairs, histograms: Pairs) -> None:
-    """Add each row's pair to its bin, in each feature of a group."""
-    width = by_row.shape[1]
+def fill_histograms(
+    by_row: NDArray[np.uint8], first: int, n: int, rows: Rows, pairs: Pairs, histograms: Pairs
+) -> None:
+    """Add each row's pair to its bin, in n features of a group."""
     for e in range(len(rows)):
         later = rows[unsigned(min(e + AHEAD, len(rows) - 1))]
-        prefetch(by_row, later * width)
+        prefetch(by_row, later * by_row.shape[1])
         prefetch(pairs, later)
         row = rows[e]
         pair = pairs[row]
-        for k in range(width):
-            add_pair(histograms, k * STRIDE + signed(by_row[row, k]), pair)
+        for k in range(n):
+            add_pair(histograms, k * STRIDE + signed(by_row[row, unsigned(first + k)]), pair)
 
 
 @subroutine
@@ -60,17 +63,29 @@ def split_score(left: complex, right: complex, limits: Limits) -> float:
     return score if (left.imag >= limits.min_weight) & (right.imag >= limits.min_weight) else -1.0
 
 
+@subroutine
+def greatest(scores: Floats, n: int) -> float:
+    """Of the first n scores. The space after them is overwritten."""
+    best, top = spread(scores, -1), -1.0
+    store(scores, n, best)
+    for b in range(0, n, WIDTH):
+        best = choose(load(scores, b) > best, load(scores, b), best)
+    store(scores, n, best)
+    for lane in range(WIDTH):
+        top = max(top, scores[unsigned(n + lane)])
+    return top
+
+
 @inlined
 def best_bin(sums: Pairs, limits: Limits, scores: Floats, result: Floats) -> None:
     """Try every threshold, with the gaps on each side. `sums` are running sums, gaps last."""
     total, gaps = sums[-1], sums[-1] - sums[-2]
     for gap_branch in range(1, -1, -1):
-        joining, best = gaps if gap_branch == 0 else 0j, -1.0
+        joining = gaps if gap_branch == 0 else 0j
         for b in range(len(sums) - 1):
             left = sums[b] + joining
             scores[b] = split_score(left, total - left, limits)
-        for b in range(len(sums) - 1):  # apart, so that the loop above scores several bins at once
-            best = max(best, scores[b])
+        best = greatest(scores, len(sums) - 1)  # apart, so that several bins are scored at once
         if best > result[SCORE] + TIE * abs(best):
             b = 0
             while scores[b] < best * (1 - TIE):
@@ -96,54 +111,74 @@ def note(result: Floats, score: float, b: int, gap_branch: int, left: complex) -
     result[LEFT_G], result[LEFT_H] = left.real, left.imag
 
 
+@inlined
+def subtract(parent: Floats, built: Floats, rest: Floats, start: int, n: int) -> None:
+    """n pairs from `start`, and perhaps a few of the unused ones after them."""
+    for place in range(2 * start, 2 * (start + n), WIDTH):
+        store(rest, place, load(parent, place) - load(built, place))
+
+
 @rough_kernel
-def search_group(
+def search_features(
     bins: Bins,
-    group: int,
+    first_feature: int,
+    last_feature: int,
     rows: Rows,
     pairs: Pairs,
     places: Ints,
-    above: Pairs,
+    above: Floats,
     sums: Pairs,
+    parts: Floats,
     wanted: NDArray[np.bool_],
     limits: Limits,
     scores: Floats,
     results: Floats,
 ) -> None:
-    """Fill results[j, m] for a group of features, and for a root or for pairs of siblings.
+    """Fill results[m, j] for some features, and for a root or for pairs of siblings.
 
     Only the smaller sibling's rows are read: the other has its parent's sums less those.
-    If `sums` has room for just one pair, each pair uses it in turn.
+    If `sums` has room for just one pair, each pair uses it in turn. `parts` is the same memory.
     """
     width = bins.by_row.shape[2]
-    first, last = group * width, min((group + 1) * width, len(bins.kind))
     for m in range(0, len(places), 2):
         small = large = m
         if len(places) > 1:
             sizes = places[m, STOP] - places[m, START], places[m + 1, STOP] - places[m + 1, START]
             small, large = (m, m + 1) if sizes[0] <= sizes[1] else (m + 1, m)
-        built, rest = sums[small % len(sums)], sums[large % len(sums)]
-        parent = above[places[m, PARENT]]
-        for j in range(first, last):
-            for b in range(bins.gap_bin[j] + 1):
-                built[unsigned(j * STRIDE + b)] = 0
-        here = rows[places[small, START] : places[small, STOP]]
-        fill_histograms(bins.by_row[group], here, pairs, built[first * STRIDE :])
-        for j in range(first, last):
-            start, n, so_far = j * STRIDE, bins.gap_bin[j] + 1, 0j
-            for b in range(n):
-                built[unsigned(start + b)] = so_far = so_far + built[unsigned(start + b)]
-            for b in range(n if large != small else 0):
-                rest[unsigned(start + b)] = parent[unsigned(start + b)] - built[unsigned(start + b)]
-            for node in range(m, min(m + 2, len(places))):
-                result, running = results[j, node], sums[node % len(sums), start : start + n]
-                result[SCORE] = 0.0
-                if running[-1].imag < 2 * limits.min_weight or not wanted[node % len(wanted), j]:
-                    continue
-                if bins.kind[j] == THRESHOLD:
-                    best_bin(running, limits, scores, result)
-                elif bins.kind[j] == EQUALS:
-                    best_category(running, limits, result)
+        here, built = rows[places[small, START] : places[small, STOP]], sums[small % len(sums)]
+        family = above[places[m, PARENT]], parts[small % len(sums)], parts[large % len(sums)]
+        for group in range(first_feature // width, -(-last_feature // width)):
+            first, last = max(group * width, first_feature), min((group + 1) * width, last_feature)
+            for j in range(first, last):
+                for b in range(bins.gap_bin[j] + 1):
+                    built[unsigned(j * STRIDE + b)] = 0
+            by_row, histograms = bins.by_row[group], built[first * STRIDE :]
+            fill_histograms(by_row, first % width, last - first, here, pairs, histograms)
+            for j in range(first, last):
+                start, n, so_far = j * STRIDE, bins.gap_bin[j] + 1, 0j
+                for b in range(n):
+                    built[unsigned(start + b)] = so_far = so_far + built[unsigned(start + b)]
+                subtract(family[0], family[1], family[2], start, n if large != small else 0)
+                for node in range(m, min(m + 2, len(places))):
+                    result, running = results[node, j], sums[node % len(sums), start : start + n]
+                    result[SCORE] = 0.0
+                    if (
+                        running[-1].imag < 2 * limits.min_weight
+                        or not wanted[node % len(wanted), j]
+                    ):
+                        continue
+                    if bins.kind[j] == THRESHOLD:
+                        best_bin(running, limits, scores, result)
+                    elif bins.kind[j] == EQUALS:
+                        best_category(running, limits, result)
+
+
+@rough_kernel
+def total_of(pairs: Pairs, rows: Rows) -> complex:
+    G = H = 0.0
+    for row in rows:
+        G, H = G + pairs[row].real, H + pairs[row].imag
+    return complex(G, H)
 
 
 @subroutine
@@ -168,23 +203,23 @@ def record_splits(
     places: Ints,
 ) -> int:
     """Make each node's best split, if it gains enough. Return the tree's new number of nodes."""
-    for m in range(results.shape[1]):
+    for m in range(len(results)):
         node, j = first_node + m, 0
         if node == 0:
             describe(tree, totals, 0, totals[0], limits)
-        for other in range(len(results)):
-            if results[other, m, SCORE] > results[j, m, SCORE] * (1 + TIE):
+        for other in range(results.shape[1]):
+            if results[m, other, SCORE] > results[m, j, SCORE] * (1 + TIE):
                 j = other
-        score, total = results[j, m, SCORE], totals[node]
+        score, total = results[m, j, SCORE], totals[node]
         gain = score - leaf_score(total.real, total.imag, limits.l1, limits.l2)
         if gain <= TIE * score or gain < limits.min_gain:
             continue
         kind, cut, gap_branch = (
             bins.kind[j],
-            int(results[j, m, BIN]),
-            int(results[j, m, GAP_BRANCH]),
+            int(results[m, j, BIN]),
+            int(results[m, j, GAP_BRANCH]),
         )
-        left = complex(results[j, m, LEFT_G], results[j, m, LEFT_H])
+        left = complex(results[m, j, LEFT_G], results[m, j, LEFT_H])
         tree.threshold[node], tree.margin[node] = bins.cuts[j, cut], bins.margins[j, cut]
         if cut == bins.gap_bin[j]:  # "is it a gap?" is a threshold above every value
             kind, cut, left, tree.threshold[node] = THRESHOLD, cut - 1, total - left, math.inf
@@ -199,7 +234,7 @@ def record_splits(
 
 @kernel
 def partition(
-    bins: Bins, tree: Tree, places: Ints, first: int, last: int, rows: Rows, out: Rows
+    bins: Bins, tree: Tree, places: Ints, first: int, last: int, rows: Rows, out: Rows, sides: Ints
 ) -> None:
     """Deal the nodes' rows to the two ends of the same span in `out`."""
     for node in range(first, last):
@@ -212,15 +247,18 @@ def partition(
             places[node, START],
             places[node, STOP],
         )
-        lowest = cut if tree.kind[node] == EQUALS else 0
-        also = gap if tree.gap_branch[node] == 0 else -1
-        low, high, n_gaps = start, stop - 1, 0
-        for e in range(stop - start):
-            row = rows[unsigned(start + e)]
-            b = signed(column[row])
-            goes_left = int((lowest <= b) & (b <= cut) | (b == also))
-            out[unsigned(low)] = out[unsigned(high)] = row  # cheaper than guessing which
-            low, high, n_gaps = low + goes_left, high - 1 + goes_left, n_gaps + int(b == gap)
+        # For each bin: 1 if it goes left, and a high bit for gaps, to count both at once.
+        for b in range(gap):
+            sides[b] = (b == cut) | (b < cut) & (tree.kind[node] != EQUALS)
+        sides[gap] = (1 << 32) + (tree.gap_branch[node] == 0)
+        here, there, counts = rows[start:stop], out[start:stop], 0
+        for e in range(len(here)):
+            prefetch(column, here[unsigned(min(e + 2 * AHEAD, len(here) - 1))])
+            row, n_left = here[e], counts & (1 << 32) - 1
+            # Cheaper than guessing which end.
+            there[n_left] = there[unsigned(len(here) - 1 - e + n_left)] = row
+            counts += sides[column[row]]
+        low, n_gaps = start + (counts & (1 << 32) - 1), counts >> 32
         places[child, START], places[child, STOP] = start, low
         places[child + 1, START], places[child + 1, STOP] = low, stop
         if n_gaps == 0 and tree.kind[node] == THRESHOLD:  # nothing to learn from: follow the crowd
@@ -235,4 +273,5 @@ def add_leaf_values(tree: Tree, places: Ints, rows: Rows, rate: float, f: Floats
         if tree.kind[node] == LEAF:
             step, here = rate * tree.value[node, 0], rows[places[node, DEPTH] % 2]
             for e in range(places[node, START], places[node, STOP]):
+                prefetch(f, here[unsigned(min(e + AHEAD, len(here) - 1))])
                 f[here[unsigned(e)]] += step

@@ -30,7 +30,11 @@ def rank_columns(
 ) -> Ranks:
     """Rank encoded data, in which a categorical column holds its codes."""
     N, d = X.shape
-    ranked = Ranks(np.empty((d, N), np.uint16 if N < 2**16 else np.uint32), np.empty(d, np.intp), np.array(kinds))
+    ranked = Ranks(
+        np.empty((d, N), np.uint16 if N < 2**16 else np.uint32),
+        np.empty(d, np.intp),
+        np.array(kinds),
+    )
 
     def rank(some: slice) -> None:
         # Several columns are copied at once, as they share the lines of a row-major table.

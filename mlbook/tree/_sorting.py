@@ -32,16 +32,14 @@ class Scratch(NamedTuple):
 
 
 def make_scratch(n_entries: int, most_cells: int, n_slots: int) -> Scratch:
-    """Space for nodes of up to `n_entries`, whose features need up to `most_cells` to merge."""
-    if most_cells <= MOST_CELLS:  # larger nodes are merged, not sorted
-        n_entries = min(n_entries, 2 * most_cells)
+    """Space to sort up to `n_entries`, and to merge entries into up to `most_cells`."""
     n = n_entries + 128  # NumPy packs small arrays together, and threads would share cache lines
     keys = np.empty(2 * n, np.int64)
     return Scratch(
         keys,
         keys.view(np.float64),
         buckets=aligned((2**RADIX_BITS,), np.int32),
-        cells=np.empty((min(n // 2, MOST_CELLS), 4)),
+        cells=np.empty((min(n // 2, most_cells), 4)),
         totals=np.empty(n_slots + 128)[:n_slots],
         others=np.empty(n_slots + 128)[:n_slots],
     )
@@ -113,7 +111,7 @@ def sort_entries(ranks: NDArray[Any], rows: NDArray[Any], scratch: Scratch) -> i
             buckets[bucket], place = place, place + buckets[bucket]
         for e in range(n):
             bucket = (old[e] - base) >> shift & mask & POSITION
-            new[buckets[bucket] & POSITION] = old[e]
+            new[unsigned(buckets[bucket])] = old[e]
             buckets[bucket] += 1
         source, target = target, source
     return source

@@ -231,6 +231,8 @@ def score_splits(
     first_job: int,
     last_job: int,
     by_node: bool,
+    has_equals: bool | None,
+    has_multiway: bool | None,
     rules: Rules,
     scratch: Scratch,
     results: Floats,
@@ -239,6 +241,7 @@ def score_splits(
 
     Jobs are numbered feature by feature, so that one column's ranks stay in the cache, or else
     `by_node`, so that one node's entries do. Then the next job's ranks are fetched meanwhile.
+    The code for a kind of question that the table lacks, shown by None, is not compiled.
     """
     keep_loops_short()
     n_slots, n_nodes, settled = len(results), len(starts), -1
@@ -268,9 +271,9 @@ def score_splits(
             n_known -= 1
         if data.kind[j] == THRESHOLD:
             split_numbers(start, n, n_known, items, rules, scratch, ties[m], result)
-        elif data.kind[j] == EQUALS:
+        if has_equals is not None and data.kind[j] == EQUALS:
             split_one_category(keys, items, rules, scratch, ties[m], result)
-        elif data.kind[j] == MULTIWAY:
+        if has_multiway is not None and data.kind[j] == MULTIWAY:
             split_every_category(keys, n_known, items, rules, scratch.totals, result)
         if by_node and len(here) == 2 and result[GAIN] > -math.inf and not rules.share_gaps:
             settled = m  # two rows can be parted in only one way, and the first feature wins a tie

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._compile import inlined, kernel, signed, subroutine, unsigned
+from mlbook._instructions import keep_loops_short
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 
@@ -170,6 +171,7 @@ def walk_together(
 
 @kernel
 def walk_down(tree: Tree, X: Floats, stops: Ints, scratch: NDArray[np.uint32]) -> None:
+    keep_loops_short()
     for first in range(0, len(X), WALK_TOGETHER):
         walk_together(tree, X[first : first + WALK_TOGETHER], stops[first:], scratch[0], scratch[1])
 

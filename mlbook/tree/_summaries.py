@@ -37,7 +37,9 @@ def gather(batch: Batch, m: int, source: Source) -> tuple[float, float]:
 
 
 @kernel
-def summarise_labels(batch: Batch, source: Source, rules: Rules, tree: Tree, scales: Floats) -> None:
+def summarise_labels(
+    batch: Batch, source: Source, rules: Rules, tree: Tree, scales: Floats
+) -> None:
     """A node's value is its class shares."""
     keep_loops_short()
     for m in range(len(scales)):
@@ -62,7 +64,9 @@ def summarise_labels(batch: Batch, source: Source, rules: Rules, tree: Tree, sca
 
 
 @kernel
-def summarise_numbers(batch: Batch, source: Source, rules: Rules, tree: Tree, scales: Floats) -> None:
+def summarise_numbers(
+    batch: Batch, source: Source, rules: Rules, tree: Tree, scales: Floats
+) -> None:
     """A node's value is its mean. Residuals from each node's own mean keep their digits."""
     keep_loops_short()
     entries = batch.entries
@@ -82,7 +86,9 @@ def summarise_numbers(batch: Batch, source: Source, rules: Rules, tree: Tree, sc
 
 
 @kernel
-def summarise_gradients(batch: Batch, source: Source, rules: Rules, tree: Tree, scales: Floats) -> None:
+def summarise_gradients(
+    batch: Batch, source: Source, rules: Rules, tree: Tree, scales: Floats
+) -> None:
     """Targets are gradients, and weights second derivatives. A node's cost is minus its score."""
     keep_loops_short()
     entries = batch.entries

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.cluster import kmeans_plusplus
 
 from mlbook import datasets
 from mlbook.cluster import BisectingKMeans, KMeans, Rows, _assign, kmeans_plus_plus
@@ -59,6 +60,35 @@ def test_ties_and_empty_clusters_on_a_grid(grid):
     X = grid / 10
     last = assert_lloyd(X, X[:4])[-1]
     assert np.count_nonzero(last.sizes) == min(4, len(np.unique(X, axis=0)))
+
+
+@pytest.mark.parametrize("scale", [1e-25, 1e-20, 1, 1e17, 1e19])
+@pytest.mark.parametrize("form", ["plain", "outliers", "far clusters", "ties"])
+def test_a_screens_bounds_hold_wherever_it_claims_a_label(form, scale):
+    X = FORMS[form](blobs(500, 30)) * scale
+    centres, screen = X[35:45], Rows(X, np.ones(500)).screen()
+    labels, upper, lower = np.empty(500, np.int32), np.empty(500), np.empty(500)
+    unproved = screen.guess(slice(0, 500), screen.product.queries(centres), labels, upper, lower)
+    proved = np.setdiff1d(range(500), unproved)
+    distances = np.sort(np.linalg.norm(X[:, None] - centres, axis=2))[proved]
+    assert_array_equal(labels[proved], nearest(X, centres)[proved])
+    assert np.all((distances[:, 0] <= upper[proved]) & (lower[proved] <= distances[:, 1]))
+    assert len(proved) > 490 or (form, scale) != ("plain", 1)
+
+
+def test_copies_of_a_point_have_that_mean_after_their_anchor_has_left():
+    X = np.array([[0.7, 0.2]] + [[0.1, 0.3]] * 7)
+    sums, labels = Sums(Rows(X, np.ones(8)), 2), np.zeros(8, np.int32)
+    sums.means(labels, X[:2])
+    labels[0] = 1
+    assert_array_equal(sums.means(labels, X[:2]), X[[1, 0]])
+
+
+@pytest.mark.parametrize("n_trials", [1, 7, 8, 20])
+def test_greedy_seeding_equals_scikit_learns(n_trials):
+    X = blobs(1000, 5)
+    found = kmeans_plus_plus(Rows(X, np.ones(1000)), 9, np.random.RandomState(0), n_trials)
+    assert_allclose(found, kmeans_plusplus(X, 9, random_state=0, n_local_trials=n_trials)[0])
 
 
 def test_bounds_skip_most_distances():

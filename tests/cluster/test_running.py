@@ -11,7 +11,7 @@ import numpy as np
 from mlbook.cluster import BisectingKMeans, KMeans, _assign
 _assign.SCREEN_WORK = 0
 rng = np.random.default_rng(0)
-for N, d, k in [(1, 1, 1), (150, 3, 4), (1030, 1, 2), (45, 70, 9)]:
+for N, d, k in [(1, 1, 1), (150, 3, 4), (1030, 1, 2), (45, 70, 9), (300, 9, 3)]:
     X = rng.normal(size=(N, d))
     for model in KMeans(k, random_state=0), BisectingKMeans(min(k, 3), random_state=0):
         model.fit(X, sample_weight=np.arange(1, N + 1) % 3)
@@ -36,7 +36,7 @@ def test_with_nowhere_to_keep_compiled_code(run_python):
 
 @pytest.mark.parametrize("Model", [KMeans, BisectingKMeans])
 @pytest.mark.parametrize(("N", "d", "form"), [(60_000, 3, "outliers"), (9000, 60, "timestamps")])
-def test_any_number_of_threads(Model, N, d, form):
+def test_any_number_of_threads(eager_threads, Model, N, d, form):
     X = FORMS[form](blobs(N, d))
     one = Model(12, random_state=0, n_jobs=1, algorithm="lloyd").fit(X)
     for n_jobs in (2, 5):

@@ -48,11 +48,20 @@ def test_plain_python_and_checked_indices_agree_with_compiled_code(run_python, t
 @pytest.mark.parametrize(
     "model", [FOREST, XGB, clone(XGB).set_params(tree_method="exact")], ids=str
 )
-def test_any_number_of_threads(model):
+def test_any_number_of_threads(eager_threads, model):
     expected = predictions(model, n_jobs=1)
     for n_jobs in (2, 5, None):
         assert_array_equal(predictions(model, n_jobs=n_jobs), expected)
     assert not np.array_equal(predictions(model, random_state=1), expected)
+
+
+@pytest.mark.parametrize("method", ["hist", "exact"])
+@pytest.mark.parametrize("options", [{}, {"subsample": 0.8, "colsample_bynode": 0.5}])
+def test_threads_that_take_a_class_each(eager_threads, method, options):
+    rows, y = problem(4, n=2000, d=14, gaps=0.02)
+    model = ensemble.XGBClassifier(n_estimators=3, tree_method=method, random_state=0, **options)
+    one, *more = (model.set_params(n_jobs=n).fit(rows, y).predict_proba(rows) for n in (1, 2, 5))
+    assert_array_equal(more, [one, one])
 
 
 def test_members_in_other_processes():
@@ -85,7 +94,7 @@ def test_a_forest_on_a_dask_cluster():
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 @pytest.mark.parametrize("model", [FOREST, XGB], ids=str)
-def test_after_a_fork(model):
+def test_after_a_fork(eager_threads, model):
     expected = predictions(model)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert_array_equal(pool.apply_async(predictions, [model]).get(timeout=120), expected)

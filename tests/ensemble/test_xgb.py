@@ -11,6 +11,8 @@ from sklearn.linear_model import ElasticNet, LogisticRegression
 
 from mlbook.ensemble import XGBClassifier, XGBRegressor
 from mlbook.tree import _grow_binned, export_text
+from mlbook.tree._bins import bin_columns
+from mlbook.tree._structure import THRESHOLD
 from tests.ensemble.data import problem, weights
 
 METHODS = ["exact", "hist"]
@@ -94,6 +96,14 @@ def test_bins_hold_equal_shares_and_fit_and_predict_agree():
     tree = model.estimators_[0, 0]
     assert np.unique(tree.apply(x), return_counts=True)[1].tolist() == [100] * 10
     assert tree.tree_.n_node_samples[tree.apply(x)].tolist() == [100] * 1000
+
+
+def test_a_values_bin_is_the_number_of_cuts_below_it():
+    X = np.random.default_rng(0).normal(size=(3000, 3)).round(2) * [1, 1e-200, 1e200]
+    bins = bin_columns(X, [THRESHOLD] * 3, np.ones(3000), 256, None)
+    for x, cuts, found in zip(X.T, bins.cuts, bins.by_column, strict=True):
+        assert_array_equal(found, cuts.searchsorted(x))
+        assert found.max() > 240
 
 
 def test_more_categories_than_bins():

@@ -89,6 +89,19 @@ def test_every_split_is_the_best_of_all_questions(criterion, seed, n, gaps, min_
     visit(0, 0)
 
 
+@pytest.mark.parametrize("n", [127, 128, 129, 2**16 - 1, 2**16, 2**16 + 1])
+def test_sizes_at_which_the_sort_or_the_ranks_change_form(n):
+    rng = np.random.default_rng(n)
+    X = np.column_stack([rng.permutation(n), rng.permutation(n)]).astype(float)
+    y = np.sin(X / n * 9).sum(axis=1) + rng.normal(size=n)
+    X[0, 0] = np.nan
+    ours, peer = (
+        Model(max_depth=9, min_samples_leaf=10).fit(X, y).predict(X)
+        for Model in (DecisionTreeRegressor, theirs.DecisionTreeRegressor)
+    )
+    assert_allclose(ours, peer, atol=1e-9)
+
+
 @given(seeds, st.integers(3, 50), st.sampled_from([0, 0.1, 0.4]))
 def test_c45_equals_its_definition(seed, n, gaps):
     X, frame, y, _ = mixed(seed, n, gaps)
