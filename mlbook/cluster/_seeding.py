@@ -22,8 +22,8 @@ def kmeans_plus_plus(
     seeds = Seeds(rows, first=_pick(rows.weights, random.uniform()))
     for _ in range(k - 1):
         candidates = seeds.draw(random.uniform(size=n_trials or 2 + int(math.log(k))))
-        J = seeds.try_out(candidates)
-        seeds.keep(np.argmax(J.min() * (1 + 1e-12) >= J))  # the first of ties
+        objectives = seeds.try_out(candidates)
+        seeds.keep(np.argmax(objectives <= objectives.min() * (1 + 1e-12)))  # the first of ties
     return np.array(seeds.centres)
 
 

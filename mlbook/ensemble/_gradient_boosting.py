@@ -28,15 +28,15 @@ def gradient_rounds(
     fit_tree: FitTree, objective: Objective, f: Floats, rate: float, samples: Iterator[Ints]
 ) -> Iterator[list[Tree]]:
     """Yield each round's trees, having added their steps to the scores f."""
+    v = objective.weights
     for rows in samples:
         (g, h), trees = objective.derivatives(f), []
         for c in range(len(f)):  # one score, or one for each class
             tree, leaves = fit_tree(-g[c], rows)
-            here, v = leaves[rows], objective.weights[rows]
             if objective.loss is losses.absolute:
-                set_medians(tree, here, (objective.y[c] - f[c])[rows], v)
+                set_medians(tree, leaves[rows], (objective.y[c] - f[c])[rows], v[rows])
             elif objective.loss is not losses.squared:  # whose leaves are right already
-                set_newton_steps(tree, here, v * g[c, rows], v * h[c, rows], len(f))
+                set_newton_steps(tree, leaves[rows], (v * g[c])[rows], (v * h[c])[rows], len(f))
             f[c] += rate * tree.value[:, 0].take(leaves)
             trees.append(tree)
         yield trees

@@ -9,7 +9,7 @@ from mlbook._compile import kernel, unsigned
 from mlbook._lanes import LANE_BYTES, count, load
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
-from mlbook.tree._ranks import cut_between
+from mlbook.tree._ranks import cut_between, for_each_column
 from mlbook.tree._structure import EQUALS, THRESHOLD, row_major
 
 MOST_BINS = 256  # with the one for gaps
@@ -75,8 +75,7 @@ def _find_cuts(X: NDArray[Any], weights: Floats, n_bins: int, bins: Bins, n_thre
     sample, weights = (X, weights) if len(rows) == len(X) else (X[rows], weights[rows])
     is_weighted = np.ptp(weights) > 0
 
-    def find(j: int) -> None:
-        column = np.fmin(sample[:, j], np.inf, dtype=np.float64)  # gaps sort last, and quickly
+    def find(j: int, column: Floats) -> None:
         if is_weighted:
             values, codes = np.unique(column, return_inverse=True)
             mass = np.bincount(codes, weights)
@@ -96,7 +95,7 @@ def _find_cuts(X: NDArray[Any], weights: Floats, n_bins: int, bins: Bins, n_thre
             bins.cuts[j, : len(ends)] = cuts = cut_between(values[ends], values[ends + 1])
             bins.margins[j, : len(ends)] = cuts - values[ends]
 
-    run_all(find, range(X.shape[1]), n_threads, blas=False)
+    for_each_column(sample, find, n_threads)
 
 
 @kernel

@@ -233,6 +233,7 @@ class Grower:
         n = assign_children(
             data, *splits, self.plan.share_gaps or None, first, self.tree, self.flanks, children
         )
+        resize([batch.entries], 0)  # done with, and larger than all that the children need
         self.n_nodes += n
         if self.n_nodes > self.tree.node_count:
             self._resize(self.n_nodes * 5 // 4)

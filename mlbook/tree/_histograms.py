@@ -40,19 +40,31 @@ class Limits(NamedTuple):
     min_gain: float
 
 
+@subroutine
+def row_at(by_row: NDArray[np.uint8], rows: Rows, e: int, pairs: Pairs) -> tuple[int, complex]:
+    """A row and its pair, which is 0 past the end. A later row is fetched meanwhile."""
+    later = rows[unsigned(min(e + AHEAD, len(rows) - 1))]
+    prefetch(by_row, later * by_row.shape[1])
+    prefetch(pairs, later)
+    row = rows[unsigned(min(e, len(rows) - 1))]
+    return row, pairs[row] if e < len(rows) else 0j
+
+
 @inlined
 def fill_histograms(
     by_row: NDArray[np.uint8], first: int, n: int, rows: Rows, pairs: Pairs, histograms: Pairs
 ) -> None:
-    """Add each row's pair to its bin, in n features of a group."""
-    for e in range(len(rows)):
-        later = rows[unsigned(min(e + AHEAD, len(rows) - 1))]
-        prefetch(by_row, later * by_row.shape[1])
-        prefetch(pairs, later)
-        row = rows[e]
-        pair = pairs[row]
+    """Add each row's pair to its bin, in n features of a group. Four rows share each short loop."""
+    for e in range(0, len(rows), 4):
+        four = (
+            row_at(by_row, rows, e, pairs),
+            row_at(by_row, rows, e + 1, pairs),
+            row_at(by_row, rows, e + 2, pairs),
+            row_at(by_row, rows, e + 3, pairs),
+        )
         for k in range(n):
-            add_pair(histograms, k * STRIDE + signed(by_row[row, unsigned(first + k)]), pair)
+            for row, pair in four:
+                add_pair(histograms, k * STRIDE + signed(by_row[row, unsigned(first + k)]), pair)
 
 
 @subroutine

@@ -1,5 +1,6 @@
 """Sort each column once, for any number of nodes and trees."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,16 +37,25 @@ def rank_columns(
         np.array(kinds),
     )
 
-    def rank(some: slice) -> None:
-        # Several columns are copied at once, as they share the lines of a row-major table.
-        for j, column in enumerate(X[:, some].T.copy(), some.start):
-            if (n := n_categories[j]) is None:
-                # Infinity stands in for a gap, because NumPy sorts far more slowly around NaN.
-                values, ranked.ranks[j] = factorize(np.fmin(column, np.inf, out=column))
-                ranked.gap_rank[j] = len(values) - (values[-1] == np.inf)
-            else:
-                ranked.ranks[j], ranked.gap_rank[j] = np.fmin(column, n), n
+    def rank(j: int, column: Floats) -> None:
+        if (n := n_categories[j]) is None:
+            values, ranked.ranks[j] = factorize(column)
+            ranked.gap_rank[j] = len(values) - (values[-1] == np.inf)
+        else:
+            ranked.ranks[j], ranked.gap_rank[j] = np.minimum(column, n), n
 
-    n_threads = count_threads(n_jobs, work=10 * N * d * (N > 2000))
-    run_all(rank, blocks(d, min(8, 1 + d // 16), n_threads), n_threads, blas=False)
+    for_each_column(X, rank, count_threads(n_jobs, work=10 * N * d * (N > 2000)))
     return ranked
+
+
+def for_each_column(X: NDArray[Any], visit: Callable[[int, Floats], None], n_threads: int) -> None:
+    """Visit a copy of each, with infinity for a gap, since NumPy sorts slowly around NaN."""
+
+    def visit_some(some: slice) -> None:
+        # Several columns are copied at once, as they share the lines of a row-major table.
+        columns = np.array(X[:, some].T, np.float64, order="C")
+        for j, column in enumerate(np.fmin(columns, np.inf, out=columns), some.start):
+            visit(j, column)
+
+    d = X.shape[1]
+    run_all(visit_some, blocks(d, min(8, 1 + d // 16), n_threads), n_threads, blas=False)
