@@ -93,7 +93,11 @@ class Chooser:
             feature, row = np.divmod(work * np.arange(1, n_tasks) // n_tasks, ends[-1])
             cuts[1:1] = (feature * len(members) + ends.searchsorted(row)).tolist()
 
-        by_node = n_tasks == 1 and (self.draws or self.data.ranks.size <= CACHED_RANKS)
+        # `by_node` may stop at a node's first feature, so it cannot serve a second draw.
+        is_cached = self.data.ranks.size <= CACHED_RANKS
+        by_node = n_tasks == 1 and (
+            candidates is not self.all_features if self.draws else is_cached
+        )
 
         def score(task: int) -> None:
             scratch = make_scratch(int(min(largest, self.most_sorted)), self.most_cells, n_slots)

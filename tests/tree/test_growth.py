@@ -112,6 +112,14 @@ def test_c45_equals_its_definition(seed, n, gaps):
     assert_allclose(found, [predict(row) for row in queries], atol=1e-12)
 
 
+def test_a_node_that_drew_only_constant_features_draws_fairly_from_the_rest():
+    X = np.zeros((2, 40))
+    X[1, :3] = 1
+    model = DecisionTreeClassifier(max_features=1, random_state=np.random.RandomState(0))
+    chosen = [model.fit(X, [0, 1]).tree_.feature[0] for _ in range(300)]
+    assert_allclose(np.bincount(chosen, minlength=3), 100, atol=30)
+
+
 def test_the_average_gain_rule_rejects_a_lopsided_split():
     y = np.repeat([0, 1], 20)
     broad = list("aaaaaabbbbbbccddeeff" + "aabbccddeeeeeeffffff")
