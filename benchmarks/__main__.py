@@ -3,27 +3,32 @@
 import argparse
 from itertools import groupby
 
-from benchmarks import families, page, report
+from benchmarks import families, growth, page, report
 from benchmarks.measure import N_RUNS, first_call, measure
+
+NAMES = [*families.NAMES, "growth"]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("families", nargs="*", help=f"some of {', '.join(families.NAMES)}")
+    parser.add_argument("families", nargs="*", help=f"some of {', '.join(NAMES)}")
     parser.add_argument("-k", default="", metavar="TEXT", help="run the rows that hold this text")
     parser.add_argument("--runs", type=int, default=N_RUNS, help="timed runs of each side")
     parser.add_argument("--quick", action="store_true", help="time each task's first row, once")
     parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
     args = parser.parse_args()
-    if unknown := sorted(set(args.families) - set(families.NAMES)):
+    if unknown := sorted(set(args.families) - set(NAMES)):
         parser.error(f"there is no family {unknown[0]!r}; use -k to choose rows by their text")
     if args.write and (args.k or args.quick):
         parser.error("--write needs whole families")
 
     agreements = []
-    for name in args.families or families.NAMES:
-        section, agreed = run_family(name, args.k, 1 if args.quick else args.runs, args.quick)
-        agreements += agreed
+    for name in args.families or (families.NAMES if args.k or args.quick else NAMES):
+        if name == "growth":
+            print(section := "\n".join(growth.table()))
+        else:
+            section, agreed = run_family(name, args.k, 1 if args.quick else args.runs, args.quick)
+            agreements += agreed
         if args.write:
             page.update(name, section)
     return 0 if all(agreements) else 1
@@ -43,7 +48,7 @@ def run_family(name: str, text: str, n_runs: int, quick: bool) -> tuple[str, lis
     if chosen:
         emit(f"{report.machine()}\n\n{report.table_head(report.RESULT_COLUMNS)}")
         for workload in chosen:
-            result = measure(workload, n_runs)
+            result = measure(workload, n_runs, memory=not quick)
             agreements.append(result.agree)
             emit(report.result_row(result))
         print(f"\n{report.summary(lines)}")

@@ -64,17 +64,19 @@ class Result(NamedTuple):
         return self.peer_seconds / self.our_seconds
 
 
-def measure(workload: Workload, n_runs: int = N_RUNS) -> Result:
+def measure(workload: Workload, n_runs: int = N_RUNS, memory: bool = True) -> Result:
     """The median of several warm runs of each side, taken in turn."""
     data = workload.load()
     contest = workload.contest(data)
     agree = bool(contest.agree(contest.ours(), contest.peer()))
     calls = contest.ours, contest.peer
-    runs = [[_seconds(call) for call in calls] for _ in range(n_runs)]
+    runs = [[seconds(call) for call in calls] for _ in range(n_runs)]
     our_seconds, peer_seconds = map(statistics.median, zip(*runs, strict=True))
-    input_bytes = sum(n_bytes(part) for part in data)
-    our_bytes, peer_bytes = (input_bytes + _peak_bytes(call) for call in calls)
-    peer_bytes += contest.untraced_peer_bytes()
+    our_bytes = peer_bytes = 0
+    if memory:
+        input_bytes = sum(n_bytes(part) for part in data)
+        our_bytes, peer_bytes = (input_bytes + peak_bytes(call) for call in calls)
+        peer_bytes += contest.untraced_peer_bytes()
     return Result(
         workload, contest.peer_name, our_seconds, peer_seconds, our_bytes, peer_bytes, agree
     )
@@ -100,7 +102,7 @@ def first_call(module: str, model: str, shape: tuple[int, int]) -> tuple[float, 
 
 def fastest(calls: dict[str, Callable[[], Any]]) -> str:
     """The name of the quickest of several peers."""
-    return min(calls, key=lambda name: min(_seconds(calls[name]) for _ in range(2)))
+    return min(calls, key=lambda name: min(seconds(calls[name]) for _ in range(2)))
 
 
 def resident_bytes(call: Callable[[], Any]) -> int:
@@ -118,7 +120,7 @@ def resident_bytes(call: Callable[[], Any]) -> int:
     return peak() - before
 
 
-def _seconds(call: Callable[[], Any]) -> float:
+def seconds(call: Callable[[], Any]) -> float:
     time.sleep(SETTLE)
     start, n_calls = time.perf_counter(), 0
     while n_calls == 0 or time.perf_counter() - start < SHORTEST_RUN:
@@ -127,7 +129,7 @@ def _seconds(call: Callable[[], Any]) -> float:
     return (time.perf_counter() - start) / n_calls
 
 
-def _peak_bytes(call: Callable[[], Any]) -> int:
+def peak_bytes(call: Callable[[], Any]) -> int:
     tracemalloc.start()
     try:
         call()

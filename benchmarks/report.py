@@ -33,7 +33,9 @@ def result_row(result: Result) -> str:
             _duration(result.our_seconds),
             _duration(result.peer_seconds),
             f"**{_ratio(result.ratio)}**",
-            f"{result.our_bytes / 1e6:.1f} / {result.peer_bytes / 1e6:.1f}",
+            f"{result.our_bytes / 1e6:.1f} / {result.peer_bytes / 1e6:.1f}"
+            if result.our_bytes
+            else "",
             "same" if result.agree else "**DIFFERENT**",
         ]
     )

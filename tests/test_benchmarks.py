@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks import families, page, report
+from benchmarks import families, growth, page, report
 from benchmarks.data import gaussian
 from benchmarks.families import neighbors
 from benchmarks.measure import Result, Workload, measure
@@ -54,3 +54,9 @@ def test_writing_a_family_replaces_its_rows_and_keeps_the_rest(tmp_path):
     assert "| **all** | peer | 2 | **3.0×** | 1.0× |" in text
     assert row(5) not in text
     assert "task, peer" in path.with_suffix(".svg").read_text(encoding="utf-8")
+
+
+def test_the_growth_table_divides_the_larger_cost_by_the_smaller(monkeypatch):
+    monkeypatch.setattr(growth, "MODELS", [("GaussianNB", 50, growth.SQUARE, {})])
+    monkeypatch.setattr(growth, "_cost", lambda call: (len(call.args[1].X), call().n_features_in_))
+    assert list(growth.table())[1] == "| `GaussianNB` | 50 | $N^2$ | 100.0× | 10.0× | 1.0× |"
