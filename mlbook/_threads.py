@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -57,6 +57,19 @@ def run_all(
         for task in tasks:
             for _ in function(task) or ():
                 pass
+
+
+def map_all(
+    function: Callable[[Task], Any], tasks: Sequence[Task], n_threads: int
+) -> Iterator[Any]:
+    """`run_all`, with no matrix products, and then the results in order. Each is let go in turn."""
+    results: dict[int, Any] = {}
+
+    def keep(i: int) -> None:
+        results[i] = function(tasks[i])
+
+    run_all(keep, range(len(tasks)), n_threads, blas=False)
+    return map(results.pop, range(len(tasks)))
 
 
 def _share_out(function: Callable[[Task], Any], tasks: Sequence[Task], n_threads: int) -> None:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, Self
 
 import joblib
@@ -13,7 +14,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
-from mlbook._threads import blocks, count_threads
+from mlbook._threads import blocks, count_threads, map_all
 from mlbook._typing import Floats, Ints
 from mlbook._validation import as_weights, check_integer, check_option, count_of
 from mlbook.ensemble._committee import Committee
@@ -24,6 +25,8 @@ from mlbook.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 # Trees grow side by side until they hold about this many rows, or are this many.
 TEAM_ROWS, TEAM_SIZE = 60_000, 25
+# joblib looks for results every 10 ms, which is much of the time that a table this small takes.
+BRIEF_VALUES = 2**22
 
 
 def elect(votes: Floats, confidence: Floats) -> Ints:
@@ -33,7 +36,7 @@ def elect(votes: Floats, confidence: Floats) -> Ints:
 
 
 def fit_team(learner: Learner, sampler: Sampler, seeds: Ints, balanced: bool) -> list[Any]:
-    """The members with these seeds: one job for joblib."""
+    """The members with these seeds: one job."""
 
     def draw(seed: int) -> Sample:
         counts = sampler.counts(seed)
@@ -122,7 +125,7 @@ class BaseBagging(Committee):
 
     def _fit_members(self, learner: Learner) -> Iterator[Any]:
         """Which members share a job does not depend on `n_jobs`, so neither does the model."""
-        n_jobs, size, prefer = self.n_jobs, 1, None
+        n_jobs, size, prefer, is_brief = self.n_jobs, 1, None, False
         if isinstance(learner, TreeLearner):
             size = min(
                 max(1, TEAM_ROWS // self._sampler.n_draws), TEAM_SIZE, -(-len(self._seeds) // 2)
@@ -130,12 +133,15 @@ class BaseBagging(Committee):
             prefer = "threads"  # the compiled loops run side by side
             if n_jobs is None and joblib.effective_n_jobs(None) == 1:  # no backend has been set up
                 n_jobs = count_threads(None, 10 * learner.problem.X.size * len(self._seeds))
+                is_brief = learner.problem.X.size <= BRIEF_VALUES and not self.verbose
         balanced = getattr(self, "class_weight", None) == "balanced_subsample"
-        jobs = (
-            delayed(fit_team)(learner, self._sampler, self._seeds[team], balanced)
-            for team in blocks(len(self._seeds), size)
-        )
-        for team in Parallel(n_jobs, prefer=prefer, return_as="generator")(jobs):
+        fit = partial(fit_team, learner, self._sampler, balanced=balanced)
+        seeds = [self._seeds[team] for team in blocks(len(self._seeds), size)]
+        if is_brief:
+            teams = map_all(fit, seeds, n_jobs or 1)
+        else:
+            teams = Parallel(n_jobs, prefer=prefer, return_as="generator")(map(delayed(fit), seeds))
+        for team in teams:
             yield from team
 
     def _out_of_bag_total(self, X: Any, output: Output) -> tuple[Floats, Ints]:

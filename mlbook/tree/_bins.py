@@ -13,8 +13,8 @@ from mlbook.tree._ranks import cut_between, for_each_column
 from mlbook.tree._structure import EQUALS, THRESHOLD, row_major
 
 MOST_BINS = 256  # with the one for gaps
-# The histograms of this many features fit in the fastest cache together.
-WIDEST_GROUP = 12
+# One visit to a row fills this many features' histograms. More would crowd the cache.
+WIDEST_GROUP = 24
 # Percentiles come from a sample of about this many values, and of at least this many rows.
 SAMPLE_VALUES, SAMPLE_ROWS = 2**21, 2**15
 # In place of a category's code: the bin of all the categories too rare for one of their own.

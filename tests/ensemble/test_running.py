@@ -13,7 +13,7 @@ from sklearn.linear_model import SGDRegressor
 from mlbook import ensemble
 from tests.ensemble.data import problem
 
-X, Y = problem(0, n=30_000, d=14, gaps=0.02)
+X, Y = problem(0, n=30_000, d=27, gaps=0.02)
 FOREST = ensemble.RandomForestRegressor(6, max_features=3, max_depth=8, random_state=0)
 XGB = ensemble.XGBRegressor(n_estimators=3, subsample=0.9, colsample_bynode=0.5, random_state=0)
 
@@ -21,7 +21,7 @@ ALL_PATHS = """
 import numpy as np
 from mlbook import ensemble as e
 from tests.ensemble.data import problem
-X, y = problem(3, n=70, d=14, gaps=0.1)
+X, y = problem(3, n=70, d=27, gaps=0.1)
 X = X.astype(object)
 X[:, 1] = np.array(["a", "b", None])[(y + np.arange(70) % 2) % 3]
 for model in [

@@ -79,6 +79,7 @@ def test_with_a_bin_for_each_value_the_methods_agree(
 ):
     if small_batches:
         monkeypatch.setattr(_grow_binned, "HISTOGRAM_BYTES", 1)
+        monkeypatch.setattr("mlbook.tree._bins.WIDEST_GROUP", 4)
     X, y = problem(n_classes, d=15, gaps=0.1)
     X = pd.DataFrame(X.round(1))
     X[0] = X[0].round().map(lambda x: f"kind {x}", na_action="ignore")
