@@ -29,6 +29,8 @@ def fit(data: Data, model: str = "GaussianNB", **options: Any) -> Contest:
 
 def answer(data: Data, model: str = "GaussianNB", call: str = "predict", **options: Any) -> Contest:
     a, b = pair(model, **options)
+    if model.startswith("Bagging"):  # its processes would take longer to start than to predict
+        b.set_params(n_jobs=None)
     return answers(data, a, b, call)
 
 

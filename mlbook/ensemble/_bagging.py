@@ -24,7 +24,7 @@ from mlbook.ensemble._sampling import SEEDS, Sampler, generator
 from mlbook.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 # Trees grow side by side until they hold about this many rows, or are this many.
-TEAM_ROWS, TEAM_SIZE = 60_000, 25
+TEAM_ROWS, TEAM_SIZE = 100_000, 25
 # joblib looks for results every 10 ms, which is much of the time that a table this small takes.
 BRIEF_VALUES = 2**22
 
