@@ -22,13 +22,17 @@ PARALLEL = ("RandomForest", "Bagging", "KNeighbors")
 
 
 def scores_as_well(our_answers: Any, peer_answers: Any, truth: Any) -> bool:
-    """Tied splits make the trees differ. Our held-out loss may be three standard errors higher."""
+    """Tied splits make the trees differ. Our held-out loss may be three standard errors higher.
+
+    The answers may have a row for each of several fits, and are then judged by their mean loss.
+    """
     truth = np.asarray(truth)
     a, b = (
         (found - truth) ** 2 if truth.dtype.kind == "f" else 1.0 * (found != truth)
         for found in (our_answers, peer_answers)
     )
-    return bool(np.mean(a - b) <= 3 * np.std(a - b) / np.sqrt(len(truth)))
+    excess = np.atleast_2d(a - b).mean(axis=0)
+    return bool(excess.mean() <= 3 * excess.std() / np.sqrt(len(truth)))
 
 
 def pair(name: str, **options: Any) -> list[Any]:

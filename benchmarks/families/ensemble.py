@@ -5,13 +5,15 @@ from functools import partial
 from typing import Any
 
 import lightgbm
+import numpy as np
 import xgboost
 from sklearn import ensemble as theirs
+from sklearn.base import clone
 
 from benchmarks.data import Data, bundled, friedman, gaussian
 from benchmarks.measure import Contest, fastest, resident_bytes
 from benchmarks.measure import Workload as W
-from benchmarks.models import answers, fits, pair
+from benchmarks.models import answers, fits, fitted, pair, scores_as_well
 from mlbook import ensemble as ours
 
 # LightGBM invents column names in fit, and then misses them.
@@ -27,7 +29,20 @@ def fit(data: Data, model: str = "RandomForest", trees: int = 20, **options: Any
 
 
 def predict(data: Data, model: str = "RandomForest", trees: int = 20, **options: Any) -> Contest:
-    return answers(data, *pair(model + _kind(data), n_estimators=trees, **options))
+    a, b = pair(model + _kind(data), n_estimators=trees, **options)
+    contest = answers(data, a, b)
+    if model != "RandomForest":
+        return contest
+
+    def with_more_seeds(found: Any, forest: Any) -> Any:
+        """On this many queries, a forest's luck outweighs the standard error of its loss."""
+        others = (clone(forest).set_params(random_state=seed) for seed in range(1, 5))
+        return np.array([found, *(fitted(other, data).predict(data.queries) for other in others)])
+
+    def agree(x: Any, y: Any) -> bool:
+        return scores_as_well(with_more_seeds(x, a), with_more_seeds(y, b), data.answers)
+
+    return contest._replace(agree=agree)
 
 
 def _boosters(data: Data, trees: int, depth: int) -> tuple[Any, dict[str, Any]]:
