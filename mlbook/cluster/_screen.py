@@ -73,12 +73,12 @@ def guess_labels(
         tile = tiles[first // WIDTH]
         measure(tile, centres, True, found)
         winner, least, second = least_two(found, len(centres))
-        # The winner is no farther from the origin than this row's norm plus their distance.
         least = choose(least > 0, least, zero)
+        # |a|² + |b|² ≤ 3 |a|² + 2 |a − b|². The odd fifths cover the rounding of those terms.
         norms = load(tile, (last - 1) * WIDTH) * 3.2 + least * 2.2
         own = root(least + norms * rounding.share + rounding.underflow) * (1 + 1e-6)
-        is_sound = choose(norms < rounding.most_norms, second, zero)
-        other = root(choose(is_sound > 0, second, zero)) * (1 - 1e-6)
+        second = choose(norms < rounding.most_norms, second, zero)
+        other = root(choose(second > 0, second, zero)) * (1 - 1e-6)
         for line, lanes in enumerate((winner, own, other)):
             store(found, line * WIDTH, lanes)
         n = min(WIDTH, len(labels) - first)
