@@ -1,5 +1,6 @@
 """The printed book. Three pages stand for it, since all of it takes minutes."""
 
+from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from tests.book.checks import CHAPTERS
@@ -28,3 +29,11 @@ def test_the_pdf_has_bookmarks_page_numbers_solutions_and_stills(browser, site, 
     assert "Step 13 of 13." in text
     assert "\\mathbf" not in text
     assert b"file:" not in (tmp_path / "book.pdf").read_bytes()
+
+
+def test_a_tall_bracket_is_still_clipped_in_print(browser, site, tmp_path):
+    (tmp_path / "page.html").write_text(pdf.joined(site, ["chapters/10_kernels"]), encoding="utf-8")
+    with browser.new_page() as page:
+        page.goto((tmp_path / "page.html").as_uri())
+        page.evaluate(pdf.FIT_TO_SHEET)
+        expect(page.locator("mjx-stretchy-v > mjx-ext").first).to_have_css("overflow-y", "clip")
