@@ -11,7 +11,7 @@ from benchmarks import report
 from benchmarks.data import friedman, gaussian
 from benchmarks.families.patterns import shop
 from benchmarks.measure import peak_bytes, seconds
-from benchmarks.models import OURS, fitted
+from benchmarks.models import OURS, fitted, seeded
 from mlbook import cluster, patterns
 
 COLUMNS = ["model", "rows", "stated cost", "which grows", "time grows", "memory grows"]
@@ -48,9 +48,7 @@ MODELS: list[tuple[str, int, str, dict[str, Any]]] = [
 def _call(name: str, n: int, options: dict[str, Any]) -> Callable[[], Any]:
     if name.islower():
         return partial(getattr(patterns, name), shop(n).load().X, **options)
-    model = (OURS.get(name) or getattr(cluster, name))(**options)
-    if "random_state" in model.get_params():
-        model.set_params(random_state=0)
+    model = seeded((OURS.get(name) or getattr(cluster, name))(**options))
     data = friedman(n, 20, 1) if is_regressor(model) else gaussian(n, 20)
     return partial(fitted, model, data.load())
 

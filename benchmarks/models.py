@@ -35,12 +35,13 @@ def scores_as_well(our_answers: Any, peer_answers: Any, truth: Any) -> bool:
     return bool(excess.mean() <= 3 * excess.std() / np.sqrt(len(truth)))
 
 
+def seeded(model: Any) -> Any:
+    return model.set_params(random_state=0) if "random_state" in model.get_params() else model
+
+
 def pair(name: str, **options: Any) -> list[Any]:
     """Ours and scikit-learn's, seeded, and free to use every core."""
-    a, b = (side[name](**options) for side in (OURS, THEIRS))
-    for side in (a, b):
-        if "random_state" in side.get_params():
-            side.set_params(random_state=0)
+    a, b = (seeded(side[name](**options)) for side in (OURS, THEIRS))
     return [a, b.set_params(n_jobs=-1) if name.startswith(PARALLEL) else b]
 
 

@@ -7,6 +7,7 @@ from mlbook._validation.columns import (
     check_reals,
     check_same_columns,
     column_labels,
+    read_columns,
 )
 from mlbook._validation.distinct import factorize
 from mlbook._validation.numbers import (
@@ -63,6 +64,7 @@ __all__ = [
     "factorize",
     "has_gaps",
     "naming_the_cause",
+    "read_columns",
     "unframed",
     "weigh_classes",
 ]

@@ -1,5 +1,7 @@
 """The columns at prediction must be the columns of the fit."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,13 +15,21 @@ from mlbook._validation.numbers import as_numbers, is_clean
 
 def check_features(estimator: BaseEstimator, X: Any, *, reset: bool) -> Floats:
     """`as_numbers`, and the columns are recorded (`reset`) or compared with the recorded ones."""
+    array: Floats = read_columns(estimator, X, partial(as_numbers, name="X"), reset=reset)
+    return array
+
+
+def read_columns(
+    estimator: BaseEstimator, X: Any, convert: Callable[[Any], Any], *, reset: bool
+) -> Any:
+    """`convert` and `check_columns`, in the order that gives the better error."""
     # A frame's names are compared first: one that is reindexed to wrong columns is full of gaps.
     if hasattr(X, "columns"):
         check_columns(estimator, X, reset=reset)
-        return as_numbers(X, "X")
-    array = as_numbers(X, "X")
-    check_columns(estimator, array, reset=reset)
-    return array
+        return convert(X)
+    converted = convert(X)
+    check_columns(estimator, converted, reset=reset)
+    return converted
 
 
 def check_reals(estimator: BaseEstimator, X: Any, *, reset: bool) -> NDArray[Any]:

@@ -22,13 +22,14 @@ from mlbook._validation import (
     check_real,
     check_spread,
     check_two_classes,
+    read_columns,
     weigh_classes,
 )
-from mlbook.linear_model._logistic_design import Design, refuse_values, typical_values
+from mlbook.linear_model._logistic_design import Design, as_matrix, refuse_values, typical_values
 from mlbook.linear_model._logistic_objective import LogisticObjective, check_price
 from mlbook.linear_model._logistic_online import Seen, Stochastic
 from mlbook.linear_model._logistic_solvers import SOLVERS, Solver
-from mlbook.linear_model._scores import class_scores, read_matrix
+from mlbook.linear_model._scores import class_scores
 
 
 class LogisticRegression(ClassifierMixin, BaseEstimator):
@@ -118,7 +119,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         """Find the best weights for these rows."""
         self._check_parameters()
         was_fitted = self.__dict__.pop("_seen", None) is not None
-        matrix = read_matrix(self, X, reset=True)
+        matrix = read_columns(self, X, as_matrix, reset=True)
         classes, labels = as_labels(y, matrix.shape[0])
         weights = self._weigh(sample_weight, classes, labels)
         if len(counted := classes[np.bincount(labels, weights) > 0]) < 2:
@@ -159,7 +160,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         if is_new and classes is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
         earlier, known = (Seen(), None) if is_new else (self._seen, self.classes_)
-        matrix = read_matrix(self, X, reset=is_new)
+        matrix = read_columns(self, X, as_matrix, reset=is_new)
         classes, labels = as_batch_labels(y, matrix.shape[0], classes, known)
         check_two_classes(classes)
         weights = self._weigh(sample_weight, classes, labels)

@@ -1,4 +1,4 @@
-"""Read rows in whatever layout they have, and score them with a fitted linear classifier."""
+"""Score rows, in whatever layout they have, with a fitted linear classifier."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,24 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats
-from mlbook._validation import check_columns
+from mlbook._validation import read_columns
 from mlbook.linear_model._logistic_design import as_matrix, refuse_values
-
-
-def read_matrix(model: Any, X: Any, reset: bool) -> Any:
-    """`as_matrix`, and the columns are recorded (`reset`) or compared with the recorded ones."""
-    if hasattr(X, "columns"):
-        check_columns(model, X, reset=reset)
-        return as_matrix(X)
-    matrix = as_matrix(X)
-    check_columns(model, matrix, reset=reset)
-    return matrix
 
 
 def class_scores(model: Any, X: Any, link: Callable[[Floats], Floats] | None = None) -> Floats:
     """The rows' scores, or their `link`, worked out a block at a time while it is in cache."""
     check_is_fitted(model)
-    matrix, w = read_matrix(model, X, reset=False), model.coef_.T
+    matrix, w = read_columns(model, X, as_matrix, reset=False), model.coef_.T
     out = np.empty((matrix.shape[0], len(model.classes_) if link else w.shape[1]))
     products = matrix @ w if issparse(matrix) else None  # slicing would copy its rows
 

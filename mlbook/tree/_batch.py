@@ -48,7 +48,7 @@ class Batch(NamedTuple):
 class Children(NamedTuple):
     """What `assign_children` finds out about a batch's children, numbered from 0."""
 
-    of_entry: Branches  # or SHARED
+    of_entry: Branches  # counted within the entry's own node, or SHARED
     sizes: Ints
     weights: Floats  # of the entries that are not shared
     categories: NDArray[np.int32]
