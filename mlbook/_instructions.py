@@ -9,10 +9,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic, lower_builtin, overload, type_callable
+from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
-
-_intrinsic: Any = intrinsic  # its own annotations keep the typing context as a parameter
 
 
 def add_pair(pairs: NDArray[np.complex128], i: int, pair: complex) -> None:
@@ -34,47 +32,32 @@ def _optimise_for_size(context: Any, builder: Any, signature: Any, args: Any) ->
     return context.get_dummy_value()
 
 
-type_callable(keep_loops_short)(lambda _: lambda: types.none)
-
-
 def _address(context: Any, builder: Any, signature: Any, args: Any, item: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), item.as_pointer())
+    i = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [i]), item.as_pointer())
 
 
-@_intrinsic
-def _add_pair(_: Any, pairs: Any, i: Any, pair: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        both = ir.Constant(ir.VectorType(ir.DoubleType(), 2), None)
-        for part in range(2):
-            both = builder.insert_element(
-                both, builder.extract_value(args[2], part), ir.IntType(32)(part)
-            )
-        place = _address(context, builder, signature, args, both.type)
-        builder.store(builder.fadd(builder.load(place, align=8), both), place, align=8)
-
-    return types.void(pairs, types.intp, types.complex128), emit
+@lower_builtin(add_pair, types.Array, types.Integer, types.complex128)
+def _add_pair(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    both = ir.Constant(ir.VectorType(ir.DoubleType(), 2), None)
+    for part in range(2):
+        value = builder.extract_value(args[2], part)
+        both = builder.insert_element(both, value, ir.IntType(32)(part))
+    place = _address(context, builder, signature, args, both.type)
+    builder.store(builder.fadd(builder.load(place, align=8), both), place, align=8)
+    return context.get_dummy_value()
 
 
-@_intrinsic
-def _prefetch(_: Any, array: Any, i: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        to_read, keep_near, as_data = map(ir.IntType(32), (0, 3, 1))
-        args = [
-            _address(context, builder, signature, args, ir.IntType(8)),
-            to_read,
-            keep_near,
-            as_data,
-        ]
-        kind = ir.FunctionType(ir.VoidType(), [arg.type for arg in args])
-        builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), args)
-
-    return types.void(array, types.intp), emit
+@lower_builtin(prefetch, types.Array, types.Integer)
+def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    to_read, keep_near, as_data = map(ir.IntType(32), (0, 3, 1))
+    args = [_address(context, builder, signature, args, ir.IntType(8)), to_read, keep_near, as_data]
+    kind = ir.FunctionType(ir.VoidType(), [arg.type for arg in args])
+    builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), args)
+    return context.get_dummy_value()
 
 
-overload(add_pair, inline="always", strict=False)(
-    lambda pairs, i, pair: lambda pairs, i, pair: _add_pair(pairs, i, pair)
-)
-overload(prefetch, inline="always", strict=False)(
-    lambda array, i: lambda array, i: _prefetch(array, i)
-)
+type_callable(keep_loops_short)(lambda _: lambda: types.none)
+type_callable(add_pair)(lambda _: lambda pairs, i, pair: types.none)
+type_callable(prefetch)(lambda _: lambda array, i: types.none)

@@ -18,6 +18,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 LANE_BYTES = 64
+WIDTH = LANE_BYTES // 8  # in 64-bit numbers
 Lanes = Any
 
 

@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 
 from mlbook._compile import rough_kernel, unsigned
-from mlbook._lanes import aligned, choose, load, spread, store
+from mlbook._lanes import WIDTH, aligned, choose, load, spread, store
 from mlbook._threads import blocks
 from mlbook._typing import Floats
 from mlbook.cluster._rows import CHUNK, Rows
-from mlbook.cluster._tiles import TOGETHER, WIDTH, Reals, measure
+from mlbook.cluster._tiles import TOGETHER, Reals, measure
 
 BLOCK = 8 * TOGETHER
 

@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 
 from mlbook._compile import kernel, subroutine, unsigned
 from mlbook._instructions import prefetch
-from mlbook._lanes import LANE_BYTES, Lanes, aligned, choose, load, root, spread, store
+from mlbook._lanes import LANE_BYTES, WIDTH, Lanes, aligned, choose, load, root, spread, store
 from mlbook._typing import Floats, Ints
 
 Labels = NDArray[np.int32]
 Reals = NDArray[Any]  # of 32 or 64 bits
 
-WIDTH = LANE_BYTES // 8
 TOGETHER = 6  # enough sums to keep the processor busy, and few enough to stay in its registers
 ROWS_AHEAD = 16
 

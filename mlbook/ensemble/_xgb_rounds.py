@@ -66,9 +66,8 @@ class Settings(NamedTuple):
         if self.by_tree == self.by_node == 1:
             return self.plan
         features = draw_rows(rng, np.arange(d), self.by_tree)
-        return replace(
-            self.plan, features=features, max_features=max(1, int(self.by_node * len(features)))
-        )
+        n_drawn = None if self.by_node == 1 else max(1, int(self.by_node * len(features)))
+        return replace(self.plan, features=features, max_features=n_drawn)
 
 
 class ExactGrower(NamedTuple):
@@ -112,10 +111,11 @@ def tree_rounds(
         rows = None if counted is None else draw_rows(rngs[c], counted, settings.subsample)
         plan = settings.draw_plan(X.shape[1], rngs[c])
         grower = method.for_one_thread() if n_threads > 1 else method
-        trees[c] = tree = grower.grow(pairs[c], rows, plan, rngs[c])
         if isinstance(grower, BinnedGrower) and settings.subsample == 1:
-            grower.add_values(tree, settings.rate, f[c])
+            # It knows each row's leaf, so it adds the steps to f itself.
+            trees[c] = grower.grow(pairs[c], rows, plan, rngs[c], f[c], settings.rate)
         else:
+            trees[c] = tree = grower.grow(pairs[c], rows, plan, rngs[c])
             f[c] += settings.rate * tree.value[:, 0].take(tree.apply(X, grower.n_jobs))
 
     while True:

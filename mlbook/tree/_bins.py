@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._compile import kernel, unsigned
-from mlbook._lanes import LANE_BYTES, count, load
+from mlbook._lanes import WIDTH, count, load
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook.tree._ranks import cut_between, for_each_column
@@ -19,7 +19,6 @@ WIDEST_GROUP = 24
 SAMPLE_VALUES, SAMPLE_ROWS = 2**21, 2**15
 # In place of a category's code: the bin of all the categories too rare for one of their own.
 RARE = -2.0
-WIDTH = LANE_BYTES // 8
 
 
 class Bins(NamedTuple):
@@ -38,9 +37,10 @@ def percentile_ends(weights: NDArray[Any], n_bins: int) -> Ints:
     if len(weights) <= n_bins:
         return np.arange(len(weights))
     # A very common value needs just one bin, and leaves the others to the rest.
-    so_far = np.minimum(weights, weights.sum() / n_bins).cumsum()
+    so_far = np.minimum(weights * n_bins, weights.sum()).cumsum()
     shares = np.arange(1, n_bins) / n_bins - 1e-9
-    return np.union1d(so_far.searchsorted(shares * so_far[-1]), len(weights) - 1)
+    ends = np.append(so_far.searchsorted(shares * so_far[-1]), len(weights) - 1)
+    return ends[np.append(ends[:-1] < ends[1:], True)]
 
 
 def bin_columns(
@@ -71,7 +71,7 @@ def bin_columns(
 def _find_cuts(X: NDArray[Any], weights: Floats, n_bins: int, bins: Bins, n_threads: int) -> None:
     rows, most = np.flatnonzero(weights), max(SAMPLE_ROWS, SAMPLE_VALUES // X.shape[1])
     if len(rows) > most:  # at random, as evenly spaced rows could fall in step with the data
-        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False, shuffle=False))
+        rows = rows[np.flatnonzero(np.random.default_rng(0).random(len(rows)) < most / len(rows))]
     sample, weights = (X, weights) if len(rows) == len(X) else (X[rows], weights[rows])
     is_weighted = np.ptp(weights) > 0
 

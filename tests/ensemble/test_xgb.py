@@ -91,6 +91,20 @@ def test_with_a_bin_for_each_value_the_methods_agree(
     assert_allclose(hist[v > 0], exact[v > 0], atol=1e-9)
 
 
+@pytest.mark.parametrize("d", [3, 26])
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_the_methods_agree_on_enough_rows_to_be_cut_into_shards(d, is_sorted):
+    X, y = problem(0, n=60_003, d=d)
+    order = X[:, 0].argsort() if is_sorted else slice(None)
+    X, y = X.round(1)[order], y[order]
+    X[-500:, 1] = np.nan  # only the last shard has gaps
+    exact, hist = (XGBRegressor(n_estimators=3, tree_method=m).fit(X, y) for m in METHODS)
+    assert_allclose(hist.predict(X), exact.predict(X), atol=1e-9)
+    for member in hist.estimators_.flat:
+        leaves, counts = np.unique(member.apply(X), return_counts=True)
+        assert_array_equal(member.tree_.n_node_samples[leaves], counts)
+
+
 def test_bins_hold_equal_shares_and_fit_and_predict_agree():
     x = np.random.default_rng(0).lognormal(size=(1000, 1))
     model = XGBRegressor(n_estimators=1, max_bin=11, max_depth=0, reg_lambda=0).fit(x, x[:, 0])
