@@ -13,6 +13,7 @@ from mlbook import datasets
 from mlbook._validation import factorize
 from mlbook.naive_bayes import CategoricalNB
 from mlbook.tree import C45Classifier, DecisionTreeClassifier, ID3Classifier
+from mlbook.tree._ranks import rank_columns
 
 MODELS = [DecisionTreeClassifier, C45Classifier, ID3Classifier, CategoricalNB]
 each_model = pytest.mark.parametrize("model", MODELS)
@@ -157,3 +158,16 @@ def test_a_gaps_mark_among_a_few_numerals_is_refused(model):
 def test_a_word_that_only_the_held_out_fold_has_is_a_gap(model, seen):
     fitted = model().fit([[value] for value in seen], [0, 1, 1])
     assert_array_equal(fitted.predict_proba([["3+"]]), fitted.predict_proba([[None]]))
+
+
+@pytest.mark.parametrize("n", [7, 900, 70_000])
+def test_columns_that_are_ranked_together_are_ranked_as_if_alone(n):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, 70))
+    X[:, 1], X[:, 2], X[:, 3] = X[:, 1].round(), X[:, 2].round(1), 1 + X[:, 3] * 1e-14
+    X[1::3, 2], X[-1, 4], X[:, 5], X[0, 6] = np.nan, np.nan, np.nan, 1
+    found = rank_columns(X, [None] * 70, [1] * 70)
+    for column, ranks, gap_rank in zip(X.T, found.ranks, found.gap_rank, strict=True):
+        values, codes = np.unique(column, return_inverse=True)
+        assert_array_equal(ranks, codes)
+        assert gap_rank == np.count_nonzero(~np.isnan(values))

@@ -9,7 +9,7 @@ from mlbook._validation.columns import (
     column_labels,
     read_columns,
 )
-from mlbook._validation.distinct import factorize
+from mlbook._validation.distinct import factorize, factorize_by_counting, rank_rows
 from mlbook._validation.numbers import (
     as_floats,
     as_numbers,
@@ -62,8 +62,10 @@ __all__ = [
     "distinct_labels",
     "encode_categories",
     "factorize",
+    "factorize_by_counting",
     "has_gaps",
     "naming_the_cause",
+    "rank_rows",
     "read_columns",
     "unframed",
     "weigh_classes",

@@ -41,7 +41,7 @@ def fill_pairs(objective: Objective, f: Floats, pairs: Pairs, n_jobs: int | None
                 np.ascontiguousarray(g[c]), np.ascontiguousarray(h[c]), part.weights, pairs[c, rows]
             )
 
-    n_threads = count_threads(n_jobs, 20 * f.size)
+    n_threads = count_threads(n_jobs, 6 * f.size)
     run_all(fill, blocks(f.shape[1], 1 + 2**15 // len(f), n_threads), n_threads, blas=False)
     return pairs
 

@@ -1,5 +1,6 @@
 """Replace each value by the number of its bin, which takes one byte."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ from mlbook._compile import kernel, unsigned
 from mlbook._lanes import WIDTH, count, load
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
-from mlbook.tree._ranks import cut_between, for_each_column
+from mlbook._validation import factorize
+from mlbook.tree._ranks import cut_between, for_columns
 from mlbook.tree._structure import EQUALS, THRESHOLD, row_major
 
 MOST_BINS = 256  # with the one for gaps
@@ -17,6 +19,8 @@ MOST_BINS = 256  # with the one for gaps
 WIDEST_GROUP = 24
 # Percentiles come from a sample of about this many values, and of at least this many rows.
 SAMPLE_VALUES, SAMPLE_ROWS = 2**21, 2**15
+# On shorter columns, threads would spend their time waiting for each other's Python.
+LONG_COLUMN = 5000
 # In place of a category's code: the bin of all the categories too rare for one of their own.
 RARE = -2.0
 
@@ -39,8 +43,9 @@ def percentile_ends(weights: NDArray[Any], n_bins: int) -> Ints:
     # A very common value needs just one bin, and leaves the others to the rest.
     so_far = np.minimum(weights * n_bins, weights.sum()).cumsum()
     shares = np.arange(1, n_bins) / n_bins - 1e-9
-    ends = np.append(so_far.searchsorted(shares * so_far[-1]), len(weights) - 1)
-    return ends[np.append(ends[:-1] < ends[1:], True)]
+    is_end = np.zeros(len(weights), np.bool_)
+    is_end[so_far.searchsorted(shares * so_far[-1])] = is_end[-1] = True
+    return is_end.nonzero()[0]
 
 
 def bin_columns(
@@ -73,29 +78,41 @@ def _find_cuts(X: NDArray[Any], weights: Floats, n_bins: int, bins: Bins, n_thre
     if len(rows) > most:  # at random, as evenly spaced rows could fall in step with the data
         rows = rows[np.flatnonzero(np.random.default_rng(0).random(len(rows)) < most / len(rows))]
     sample, weights = (X, weights) if len(rows) == len(X) else (X[rows], weights[rows])
-    is_weighted = np.ptp(weights) > 0
+    equal_weights = np.ptp(weights) == 0
 
-    def find(j: int, column: Floats) -> None:
-        if is_weighted:
-            values, codes = np.unique(column, return_inverse=True)
-            mass = np.bincount(codes, weights)
-        else:
-            column.sort()
-            (starts,) = np.nonzero(np.append(True, column[1:] != column[:-1]))
-            values, mass = column.take(starts), np.diff(starts, append=len(column))
-        n_known = len(values) - int(values[-1] == np.inf)
-        values, mass = values[:n_known], mass[:n_known]
-        if bins.kind[j] == EQUALS:
-            common = np.sort(values[np.argsort(-mass, kind="stable")[: n_bins - 1]])
-            bins.gap_bin[j] = len(common) + 1
-            bins.cuts[j, : len(common) + 1] = [RARE, *common]
-        elif bins.kind[j] == THRESHOLD and len(values):
-            ends = percentile_ends(mass, n_bins)[:-1]
-            bins.gap_bin[j] = len(ends) + 1
-            bins.cuts[j, : len(ends)] = cuts = cut_between(values[ends], values[ends + 1])
-            bins.margins[j, : len(ends)] = cuts - values[ends]
+    def find(first: int, columns: Floats) -> None:
+        some = slice(first, first + len(columns))
+        flanks, cuts = np.full((2, len(columns), MOST_BINS), np.inf), bins.cuts[some]
+        for k, (values, mass) in enumerate(_tally(columns, None if equal_weights else weights)):
+            n_known, j = len(values) - int(values[-1] == np.inf), first + k
+            values, mass = values[:n_known], mass[:n_known]
+            if bins.kind[j] == EQUALS:
+                common = np.sort(values[np.argsort(-mass, kind="stable")[: n_bins - 1]])
+                bins.gap_bin[j] = len(common) + 1
+                cuts[k, : len(common) + 1] = [RARE, *common]
+            elif bins.kind[j] == THRESHOLD and n_known:
+                ends = percentile_ends(mass, n_bins)[:-1]
+                bins.gap_bin[j] = len(ends) + 1
+                flanks[:, k, : len(ends)] = values[ends], values[ends + 1]
+        is_cut = flanks[0] < np.inf
+        low, high = flanks[0][is_cut], flanks[1][is_cut]
+        cuts[is_cut] = middles = cut_between(low, high)
+        bins.margins[some][is_cut] = middles - low
 
-    for_each_column(sample, find, n_threads)
+    for_columns(sample, find, n_threads if len(sample) > LONG_COLUMN else 1)
+
+
+def _tally(columns: Floats, weights: Floats | None) -> Iterator[tuple[Floats, NDArray[Any]]]:
+    """Each column's distinct values, and their weights or counts. Counting needs only a sort."""
+    if weights is not None:
+        for values, codes in map(factorize, columns):
+            yield values, np.bincount(codes, weights)
+        return
+    columns.sort()
+    is_edge = np.ones((len(columns), columns.shape[1] + 1), np.bool_)
+    np.not_equal(columns[:, 1:], columns[:, :-1], out=is_edge[:, 1:-1])
+    for column, (edges,) in zip(columns, map(np.ndarray.nonzero, is_edge), strict=True):
+        yield column.take(edges[:-1]), edges[1:] - edges[:-1]
 
 
 @kernel

@@ -51,7 +51,7 @@ class Chooser:
     def choose(self, batch: Batch, members: Ints, ties: Floats) -> tuple[Ints, Floats]:
         """Each member's feature, and the result of its best split."""
         candidates = self._draw_candidates(len(members))
-        table = self._score(batch, members, ties, candidates)
+        table = self._score(batch, members, ties, candidates, not self.plan.share_gaps)
         chosen = self.plan.choose(table[..., GAIN], table[..., SPLIT_ENTROPY], ties)
         every = np.arange(len(members))
         if candidates is self.all_features:
@@ -61,7 +61,7 @@ class Chooser:
         (stuck,) = np.nonzero(results[:, GAIN] == -np.inf)
         step = 1 + MOST_PAIRS // len(self.data.ranks)
         for some in (stuck[i : i + step] for i in range(0, len(stuck), step)):
-            table = self._score(batch, members[some], ties[some], self.all_features)
+            table = self._score(batch, members[some], ties[some], self.all_features, may_skip=False)
             lots = (1 + self.rng.random(table.shape[:2])) * (table[..., GAIN] > -np.inf)
             chosen = lots.argmax(axis=0)
             features[some] = self.all_features[0, chosen]
@@ -76,7 +76,9 @@ class Chooser:
         draw_features(lots, self.all_features[0].copy(), candidates)
         return candidates
 
-    def _score(self, batch: Batch, members: Ints, ties: Floats, candidates: Ints) -> Floats:
+    def _score(
+        self, batch: Batch, members: Ints, ties: Floats, candidates: Ints, may_skip: bool
+    ) -> Floats:
         """The best split on each candidate feature of each member: (n_candidates, n_members, 4)."""
         starts, stops = batch.offsets[members], batch.offsets[members + 1]
         sizes = stops - starts
@@ -93,16 +95,14 @@ class Chooser:
             feature, row = np.divmod(work * np.arange(1, n_tasks) // n_tasks, ends[-1])
             cuts[1:1] = (feature * len(members) + ends.searchsorted(row)).tolist()
 
-        # `by_node` may stop at a node's first feature, so it cannot serve a second draw.
-        is_cached = self.data.ranks.size <= CACHED_RANKS
-        by_node = n_tasks == 1 and (
-            candidates is not self.all_features if self.draws else is_cached
-        )
+        by_node = n_tasks == 1 and (self.draws or self.data.ranks.size <= CACHED_RANKS)
 
         def score(task: int) -> None:
             scratch = make_scratch(int(min(largest, self.most_sorted)), self.most_cells, n_slots)
-            jobs = starts, stops, ties, candidates, cuts[task], cuts[task + 1], by_node, *self.kinds
-            score_splits(self.data, batch.rows, batch.entries, *jobs, self.rules, scratch, table)
+            jobs = starts, stops, ties, candidates, cuts[task], cuts[task + 1], by_node, may_skip
+            score_splits(
+                self.data, batch.rows, batch.entries, *jobs, *self.kinds, self.rules, scratch, table
+            )
 
         run_all(score, range(n_tasks), n_threads, blas=False)
         return table

@@ -42,7 +42,7 @@ class BinnedGrower:
     def __init__(self, bins: Bins, n_jobs: int | None) -> None:
         self.bins, self.n_jobs = bins, n_jobs
         (n_groups, N, width), d = bins.by_row.shape, len(bins.kind)
-        self.n_threads = count_threads(n_jobs, 10 * N * d)
+        self.n_threads = count_threads(n_jobs, 3 * N * d)
         n_shards = min(N_PARTS, 1 << (N // PART_ROWS // 2).bit_length())
         most_nodes = 2 * max(1, HISTOGRAM_BYTES // (32 * n_groups * width * STRIDE))
         self.n_spares = N_PARTS if n_shards > 1 else 0

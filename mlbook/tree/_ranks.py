@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
-from mlbook._validation import factorize
+from mlbook._validation import factorize_by_counting, rank_rows
+
+BLOCK_VALUES = 2**15
 
 
 class Ranks(NamedTuple):
@@ -37,25 +39,36 @@ def rank_columns(
         np.array(kinds),
     )
 
-    def rank(j: int, column: Floats) -> None:
-        if (n := n_categories[j]) is None:
-            values, ranked.ranks[j] = factorize(column)
-            ranked.gap_rank[j] = len(values) - (values[-1] == np.inf)
-        else:
-            ranked.ranks[j], ranked.gap_rank[j] = np.minimum(column, n), n
+    def rank(first: int, columns: Floats) -> None:
+        unranked = []
+        for j, column in enumerate(columns, first):
+            if (n := n_categories[j]) is not None:
+                ranked.ranks[j], ranked.gap_rank[j] = np.minimum(column, n), n
+            elif counted := factorize_by_counting(column):
+                ranked.gap_rank[j], ranked.ranks[j] = len(counted[0]), counted[1]
+            else:
+                unranked.append(j)
+        if unranked:
+            rest = columns if len(unranked) == len(columns) else columns[np.array(unranked) - first]
+            ranks = np.empty(rest.shape, ranked.ranks.dtype)
+            ordered, _ = rank_rows(rest, ranks)
+            ranked.ranks[unranked] = ranks
+            ranked.gap_rank[unranked] = ranks.max(axis=1) + (ordered[:, -1] < np.inf)
 
-    for_each_column(X, rank, count_threads(n_jobs, work=10 * N * d * (N > 2000)))
+    for_columns(X, rank, count_threads(n_jobs, work=10 * N * d))
     return ranked
 
 
-def for_each_column(X: NDArray[Any], visit: Callable[[int, Floats], None], n_threads: int) -> None:
-    """Visit a copy of each, with infinity for a gap, since NumPy sorts slowly around NaN."""
+def for_columns(X: NDArray[Any], visit: Callable[[int, Floats], None], n_threads: int) -> None:
+    """Visit copies of a few at a time, as rows, with the number of the first.
+
+    A gap is infinity there, since NumPy sorts slowly around NaN.
+    """
 
     def visit_some(some: slice) -> None:
-        # Several columns are copied at once, as they share the lines of a row-major table.
         columns = np.array(X[:, some].T, np.float64, order="C")
-        for j, column in enumerate(np.fmin(columns, np.inf, out=columns), some.start):
-            visit(j, column)
+        visit(some.start, np.fmin(columns, np.inf, out=columns))
 
-    d = X.shape[1]
-    run_all(visit_some, blocks(d, min(8, 1 + d // 16), n_threads), n_threads, blas=False)
+    # Together they share the cost of each call to NumPy, and the lines of a row-major table.
+    (N, d), most = X.shape, min(8, 1 + X.shape[1] // 32)
+    run_all(visit_some, blocks(d, max(BLOCK_VALUES // N, most), n_threads), n_threads, blas=False)

@@ -71,19 +71,21 @@ def best_cut(
     n, left, right = len(keys), Side(0.0, 0.0), Side(0.0, 0.0)
     for c in range(len(scratch.totals)):
         scratch.totals[c] = scratch.others[c] = 0.0
-    # A sweep of its own, as "whole minus left" would lose light rows in the rounding of heavy ones.
-    for done in range(n):
-        i = unsigned(n - 1 - done)
-        right = add_entry(right, scratch.others, entries, keys[i], rules)
-        scores[i] = purity(right.terms, right.weight, rules)
+    for i in range(n + 1):
+        scores[i] = 0.0
+    # A sweep from each end, as "whole minus left" would lose light rows among heavy ones.
+    for i in range(n):
+        back = unsigned(n - 1 - i)
+        left = add_entry(left, scratch.totals, entries, keys[i], rules)
+        right = add_entry(right, scratch.others, entries, keys[back], rules)
+        scores[i + 1] += purity(left.terms, left.weight, rules)
+        scores[back] += purity(right.terms, right.weight, rules)
     whole, best, position = scores[0], -math.inf, 0
     for i in range(fewest(keys, 0, 1, entries, rules)):
         scores[i] = -math.inf
     for i in range(n - fewest(keys, n - 1, -1, entries, rules)):
-        left = add_entry(left, scratch.totals, entries, keys[i], rules)
-        both = purity(left.terms, left.weight, rules) + scores[i + 1]
-        if both > best + tie and keys[i] >> SHIFT != keys[i + 1] >> SHIFT:
-            best, position = both, i
+        if scores[i + 1] > best + tie and keys[i] >> SHIFT != keys[i + 1] >> SHIFT:
+            best, position = scores[i + 1], i
     return best - whole, position
 
 
@@ -231,6 +233,7 @@ def score_splits(
     first_job: int,
     last_job: int,
     by_node: bool,
+    may_skip: bool,
     has_equals: bool | None,
     has_multiway: bool | None,
     rules: Rules,
@@ -241,6 +244,7 @@ def score_splits(
 
     Jobs are numbered feature by feature, so that one column's ranks stay in the cache, or else
     `by_node`, so that one node's entries do. Then the next job's ranks are fetched meanwhile.
+    With `may_skip`, features that cannot have the greatest gain need not be scored.
     The code for a kind of question that the table lacks, shown by None, is not compiled.
     """
     keep_loops_short()
@@ -275,5 +279,5 @@ def score_splits(
             split_one_category(keys, items, rules, scratch, ties[m], result)
         if has_multiway is not None and data.kind[j] == MULTIWAY:
             split_every_category(keys, n_known, items, rules, scratch.totals, result)
-        if by_node and len(here) == 2 and result[GAIN] > -math.inf and not rules.share_gaps:
+        if may_skip and len(here) == 2 and result[GAIN] > -math.inf:
             settled = m  # two rows can be parted in only one way, and the first feature wins a tie
