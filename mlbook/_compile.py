@@ -20,7 +20,6 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "_nrt": False,
     "no_cfunc_wrapper": True,
-    "no_rewrites": True,
 }
 
 # In compiled code int() leaves an unsigned number unsigned, and mixing the two gives a float.

@@ -42,6 +42,10 @@ def check_reals(estimator: BaseEstimator, X: Any, *, reset: bool) -> NDArray[Any
 
 def check_columns(estimator: BaseEstimator, X: Any, *, reset: bool) -> None:
     """Record the columns of a frame or 2-D array (`reset`), or compare them with the record."""
+    if not reset and type(X) is np.ndarray and not hasattr(estimator, "feature_names_in_"):
+        # The search for names would be half the time of a one-row prediction.
+        if X.shape[1:] == (getattr(estimator, "n_features_in_", None),):
+            return
     validate_data(estimator, X, reset=reset, skip_check_array=True)
     if reset:
         estimator._columns = column_labels(X)

@@ -9,6 +9,7 @@ from mlbook._validation import as_weights, weigh_classes
 from mlbook.ensemble._bagging import BaggedClasses, BaggedNumbers, BaseBagging
 from mlbook.ensemble._learners import Learner
 from mlbook.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from mlbook.tree._grove import find_stops
 
 TREE_PARAMETERS = (
     "criterion",
@@ -68,7 +69,7 @@ class BaseForest(BaseBagging):
     def apply(self, X: Any) -> Ints:
         """The leaf that each row reaches in each tree: (n_rows, n_estimators)."""
         X = self._read(X)
-        return np.column_stack([member.tree_.apply(X) for member in self.estimators_])
+        return np.column_stack([find_stops(member.tree_, X) for member in self.estimators_])
 
     def _base_estimator(self) -> Any:
         return self._tree(**{name: getattr(self, name) for name in TREE_PARAMETERS})

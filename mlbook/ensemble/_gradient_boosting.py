@@ -17,6 +17,7 @@ from mlbook.ensemble._members import adopt_columns
 from mlbook.ensemble._objectives import Objective
 from mlbook.ensemble._sampling import SEEDS, draw_rows, generator
 from mlbook.tree import DecisionTreeRegressor, Tree
+from mlbook.tree._grove import find_stops
 from mlbook.tree._grow import grow, heavy_rows
 from mlbook.tree._structure import LEAF, row_major
 
@@ -122,7 +123,7 @@ class BaseGradientBoosting(Booster):
         def fit_tree(targets: Floats, some: Ints) -> tuple[Tree, Ints]:
             plan = template._plan(len(rows), problem.X.shape[1], objective.weights[some].sum())
             tree = template._pruned(grow(problem._replace(y=targets, plan=plan), rng, some))
-            return tree, tree.apply(problem.X)
+            return tree, find_stops(tree, problem.X)
 
         training = objective.of_rows(rows) if len(rows) < len(problem.X) else objective
         start = np.zeros(len(objective.y)) if self.init == "zero" else training.best_constant()

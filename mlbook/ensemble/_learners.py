@@ -16,7 +16,7 @@ from mlbook._validation import as_labels, as_one_target, check_columns
 from mlbook.ensemble._members import OtherMembers, TreeMembers, adopt_columns, indexable, say
 from mlbook.ensemble._sampling import SEEDS
 from mlbook.tree import DecisionTreeClassifier, DecisionTreeRegressor, Tree
-from mlbook.tree._grove import Grove
+from mlbook.tree._grove import Grove, find_stops
 from mlbook.tree._grow import Problem, grow, grow_samples
 from mlbook.tree._structure import row_major
 
@@ -51,7 +51,7 @@ class TreeLearner:
     def predict(self, tree: Tree) -> NDArray[Any]:
         """A member's class codes, or numbers, for the training rows."""
         values = tree.value[:, 0] if self.classes is None else tree.value.argmax(axis=1)
-        return values.take(tree.apply(self.problem.X))
+        return values.take(find_stops(tree, self.problem.X))
 
     def gather(self, trees: Iterable[Tree]) -> TreeMembers:
         return TreeMembers(self.template, Grove.of(trees, self.problem.n_values))

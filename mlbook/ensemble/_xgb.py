@@ -31,6 +31,7 @@ from mlbook.ensemble._xgb_metrics import HIGHER_IS_BETTER, metrics_for
 from mlbook.ensemble._xgb_rounds import ExactGrower, Settings, linear_rounds, tree_rounds
 from mlbook.tree import DecisionTreeRegressor
 from mlbook.tree._bins import MOST_BINS, bin_columns
+from mlbook.tree._grove import find_stops
 from mlbook.tree._grow_binned import BinnedGrower
 from mlbook.tree._plan import Plan
 from mlbook.tree._structure import row_major
@@ -213,7 +214,7 @@ class BaseXGB(Booster):
                 method, X, objective, f, settings, generator(self.random_state)
             ):
                 for table, sums in zip(tables, scores, strict=True):
-                    sums += [settings.rate * tree.value[tree.apply(table), 0] for tree in trees]
+                    sums += [settings.rate * tree.value[find_stops(tree, table), 0] for tree in trees]
                 yield trees
 
         kept = self._run(rounds(), objective, f, sets, scores, verbose)

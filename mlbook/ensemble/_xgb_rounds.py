@@ -14,6 +14,7 @@ from mlbook._typing import Floats, Ints
 from mlbook.ensemble._objectives import Objective
 from mlbook.ensemble._sampling import draw_rows
 from mlbook.tree import Tree
+from mlbook.tree._grove import find_stops
 from mlbook.tree._grow import Problem, grow
 from mlbook.tree._grow_binned import BinnedGrower
 from mlbook.tree._histograms import Pairs
@@ -116,7 +117,7 @@ def tree_rounds(
             trees[c] = grower.grow(pairs[c], rows, plan, rngs[c], f[c], settings.rate)
         else:
             trees[c] = tree = grower.grow(pairs[c], rows, plan, rngs[c])
-            f[c] += settings.rate * tree.value[:, 0].take(tree.apply(X, grower.n_jobs))
+            f[c] += settings.rate * tree.value[:, 0].take(find_stops(tree, X, grower.n_jobs))
 
     while True:
         fill_pairs(objective, f, pairs, settings.n_jobs)

@@ -88,12 +88,15 @@ class DenseRows:
 
     def __init__(self, values: Floats) -> None:
         self.values = values
+        # With a short result `matmul` keeps other threads waiting, but `dot` copies a strided block.
+        self.product: Any = np.ndarray.dot if values.flags.c_contiguous else np.matmul
 
     def times(self, table: Floats) -> Floats:
-        return table.T @ self.values.T
+        scores: Floats = self.product(table.T, self.values.T)
+        return scores
 
     def add_rows(self, factors: Floats, totals: Floats) -> None:
-        totals += (factors @ self.values).T
+        totals += self.product(factors, self.values).T
 
 
 Rows = DenseRows | SparseRows
@@ -135,14 +138,15 @@ class Design:
     def fold(self, theta: Floats) -> tuple[Floats, Floats]:
         """The weights and intercepts that suit the blocks of `sweep`."""
         w = theta[:-1] * self.unit
-        return w, (theta[-1] * self.one - self.folded @ w)[:, None]
+        return w, (theta[-1] * self.one - self.folded.dot(w))[:, None]
 
     def unfold(self, totals: Floats) -> Floats:
         """Turn sums over those blocks into sums over the rows of the design, in place."""
         if not self.is_sparse:
             totals[:-1] -= self.folded[:, None] * totals[-1]
         totals[:-1] *= self.unit
-        totals[-1] *= self.one
+        if not self.one:
+            totals[-1] = 0
         return totals
 
     def block(self, rows: Any, squared: bool = False) -> Rows:

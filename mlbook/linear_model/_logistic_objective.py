@@ -30,13 +30,13 @@ def softmax_loss(f: Floats, labels: Ints) -> tuple[Floats, Floats]:
     Nothing is subtracted from 1, so a loss of 1e-20 keeps its digits.
     """
     own = labels * f.shape[1] + np.arange(f.shape[1])
-    f -= f.max(axis=0)
-    deficit = -f.take(own)
+    f -= np.maximum.reduce(f)
+    lead = f.take(own)  # over the greatest score, so at most 0
     np.exp(f, out=f).put(own, 0)
-    others = f.sum(axis=0)
+    others = np.add.reduce(f)
     f.put(own, -others)
-    f /= others + np.exp(-deficit)
-    return np.log1p(others + np.expm1(-deficit)) + deficit, f
+    f /= others + np.exp(lead)
+    return np.log1p(others + np.expm1(lead)) - lead, f
 
 
 def check_price(C: Any) -> float:
@@ -98,7 +98,7 @@ class LogisticObjective:
         self.n_parameters = math.prod(self.shape)
         # An intercept that is switched off has no slope. A penalty holds it at 0.
         self.prices = np.vstack([lam * design.unit**2, 1 - design.one])
-        self.slopes = np.zeros((self.n_scores, design.N))  # of each row's loss, at the last call
+        self.slopes = np.zeros((self.n_scores, design.N))  # of each row's loss, at the last full call
 
     def __call__(self, theta: Any, rows: Ints | None = None) -> tuple[float, Floats]:
         """J and its gradient; or, for `sgd`, their estimates from some of the rows."""
@@ -110,11 +110,12 @@ class LogisticObjective:
             f = X.times(w)
             f += b
             loss, slopes = (binary_loss if len(f) == 1 else softmax_loss)(f, self.labels[rows])
-            self.slopes[:, rows] = slopes
+            if isinstance(rows, slice):
+                self.slopes[:, rows] = slopes
             slopes *= shares
             X.add_rows(slopes, totals[:-1])
-            totals[-1] += slopes.sum(axis=1)
-            return float(np.vdot(loss, shares))
+            totals[-1] += np.add.reduce(slopes, 1)
+            return float(loss.ravel().dot(shares))
 
         if rows is None:
             value, totals = self.design.sweep(add, self.n_scores)

@@ -132,6 +132,7 @@ def has_room(nodes: Codes, header: Codes, entry: int) -> bool:
 def mine(
     nodes: Codes,
     header: Codes,
+    bottom: int,
     top: int,
     min_count: int,
     max_len: int,
@@ -141,7 +142,9 @@ def mine(
 ) -> tuple[int, int]:
     """Report a batch of itemsets, as (size, last item, count). Return the top, and how many."""
     n = work = 0
-    while top > 0 and n < len(found) and work < BATCH_STEPS and has_room(nodes, header, top - 1):
+    while top > bottom and has_room(nodes, header, top - 1):
+        if n == len(found) or work >= BATCH_STEPS:
+            break
         entry = top = top - 1
         size = header[entry, SIZE]
         found[n, 0], found[n, 1], found[n, 2] = size, header[entry, ITEM], header[entry, COUNT]

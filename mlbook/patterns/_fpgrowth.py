@@ -1,17 +1,22 @@
 """FP-growth: compress the baskets into a tree, and mine it one conditional tree at a time."""
 
+import copy
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
 from mlbook._solving import run
+from mlbook._threads import blocks, count_threads, run_all
 from mlbook.patterns import _fp_tree as fp
 from mlbook.patterns._baskets import Baskets, Codes, read_baskets
 from mlbook.patterns._itemsets import MAX_ITEMSETS, Counted, Itemsets, Limits
 
 BATCH_ITEMS = 2**16
 BATCH_ITEMSETS = 2**14
+# The operations that mining takes for each node of the first tree, and the tasks for each thread.
+NODE_WORK, SHARES = 200, 8
 
 
 def fpgrowth(
@@ -32,8 +37,7 @@ def fpgrowth(
     """
     limits = Limits(max_len, max_itemsets)
     baskets = read_baskets(transactions, min_support)
-    batches = Trees(baskets).grown().mine(limits, BATCH_ITEMSETS)
-    found = np.concatenate([np.empty((0, 3), np.int32), *batches])
+    found = _mine_in_shares(Trees(baskets).grown(), limits)
     return Itemsets(baskets.items, _by_size(found, len(baskets.items)), baskets.n_transactions)
 
 
@@ -66,20 +70,46 @@ class Trees:
         run(self.grow(BATCH_ITEMS))
         return self
 
-    def mine(self, limits: Limits, batch_itemsets: int) -> Iterator[Codes]:
+    def copy(self) -> Self:
+        other = copy.copy(self)
+        other.nodes, other.header = self.nodes[: self.end].copy(), self.header.copy()
+        other._path = self._path.copy()
+        return other
+
+    def mine(self, max_len: int, batch_itemsets: int, bottom: int = 0) -> Iterator[Codes]:
         """Batches of itemsets, as rows of (size, last item, count), each after its prefix."""
-        n_found, max_len = 0, min(limits.max_len, self.top)
-        while self.top:
+        max_len = min(max_len, self.top)
+        while self.top > bottom:
             tree = self.header[self.top - 1].tolist()
             self.nodes = _with_room(self.nodes, 2 * tree[fp.END] - tree[fp.ROOT])
             self.header = _with_room(self.header, 2 * self.top)
             tally = np.empty(len(self.header), np.int32)
             found = np.empty((batch_itemsets, 3), np.int32)
-            stack, min_count = (self.nodes, self.header, self.top), self.baskets.min_count
+            stack, min_count = (self.nodes, self.header, bottom, self.top), self.baskets.min_count
             self.top, n = fp.mine(*stack, min_count, max_len, tally, self._path, found)
-            n_found += n
-            limits.check(n_found, int(found[:n, 0].max()))
             yield found[:n].copy()
+
+
+def _mine_in_shares(trees: Trees, limits: Limits) -> Codes:
+    """Each thread takes a few items at a time, and stacks their trees on its own copy."""
+    n_threads = count_threads(None, NODE_WORK * trees.end)
+    shares = blocks(trees.top, trees.top or 1, SHARES * n_threads if n_threads > 1 else 1)[::-1]
+    header, idle, counts = trees.header.copy(), [trees], [0]
+    idle += [trees.copy() for _ in range(min(n_threads, len(shares)) - 1)]
+    found: list[list[Codes]] = [[] for _ in shares]
+
+    def mine(s: int) -> Iterator[None]:
+        own, share = idle.pop(), shares[s]
+        own.header[: share.stop], own.top = header[: share.stop], share.stop
+        for batch in own.mine(limits.max_len, BATCH_ITEMSETS, share.start):
+            found[s].append(batch)
+            counts.append(len(batch))
+            limits.check(sum(counts), int(batch[:, 0].max()))
+            yield
+        idle.append(own)
+
+    run_all(mine, range(len(shares)), n_threads, blas=False)
+    return np.concatenate([np.empty((0, 3), np.int32), *chain.from_iterable(found)])
 
 
 def _with_room(array: Codes, n_rows: int) -> Codes:

@@ -116,8 +116,10 @@ def fpgrowth_steps(transactions: Any, min_support: float) -> Iterator[Growth]:
     trees = _grown(transactions, min_support)
     entry, stack = trees.top - 1, [_copy(trees, 0, trees.top, 0, trees.end)]
     itemset: Items = ()
-    for batch in trees.mine(Limits(), batch_itemsets=1):
+    limits = Limits()
+    for n_found, batch in enumerate(trees.mine(limits.max_len, batch_itemsets=1), 1):
         size, item, count = batch[0].tolist()
+        limits.check(n_found, size)
         itemset = (trees.baskets.items[item], *itemset[len(itemset) - size + 1 :])
         root, end = trees.header[entry, [fp.ROOT, fp.END]].tolist()
         stack[size:] = [_copy(trees, entry, trees.top, root, end if trees.top > entry else root)]

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mlbook._typing import Floats, Ints
 from mlbook._validation import Schema, as_labels, as_weights, check_real
+from mlbook.tree._grove import find_stops
 from mlbook.tree._grow import Problem, grow
 from mlbook.tree._plan import Plan
 from mlbook.tree._prune import optimal_subtree, weakest_links
@@ -31,7 +32,10 @@ class BaseTree(BaseEstimator, ABC):
         """Grow and prune a tree. X may hold numbers, text, categories, Booleans and gaps."""
         self.__dict__.pop("tree_", None)  # a failed fit must not leave an old tree on new columns
         problem = self._prepare(X, y, sample_weight)
-        rng = check_random_state(getattr(self, "random_state", None))
+        # Seeding takes a sixth of the time of a small tree, and only draws of features need it.
+        seed = getattr(self, "random_state", None)
+        draws = (problem.plan.max_features or np.inf) < problem.X.shape[1]
+        rng = check_random_state(seed) if draws else None
         self.tree_ = self._pruned(grow(problem, rng))
         return self
 
@@ -62,7 +66,7 @@ class BaseTree(BaseEstimator, ABC):
     def apply(self, X: Any) -> Ints:
         """The node at which each row stops. In ID3 and C4.5 it need not be a leaf."""
         X = self._encode(X)
-        return self.tree_.apply(X)
+        return find_stops(self.tree_, X)
 
     def get_depth(self) -> int:
         """The most questions that a row can be asked."""
@@ -121,7 +125,7 @@ class BaseTree(BaseEstimator, ABC):
 
     def _values(self, X: Any) -> Floats:
         X = self._encode(X)
-        return self.tree_.predict(X, self.tree_.apply(X))
+        return self.tree_.predict(X, find_stops(self.tree_, X))
 
     def _question(self, column: NDArray[Any], n_categories: int | None) -> int:
         if n_categories is None:
@@ -168,7 +172,7 @@ class BaseTreeClassifier(ClassifierMixin, BaseTree):
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the greatest share. A tie goes to the first in `classes_`."""
         X = self._encode(X)
-        tree, stops = self.tree_, self.tree_.apply(X)
+        tree, stops = self.tree_, find_stops(self.tree_, X)
         if tree.gap_branch[0] == ALL_BRANCHES or len(X) < tree.node_count:
             return self.classes_.take(tree.predict(X, stops).argmax(axis=1))
         return self.classes_.take(tree.value.argmax(axis=1)).take(stops)  # once for each node

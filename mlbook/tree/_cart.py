@@ -17,6 +17,7 @@ from mlbook._validation import (
     weigh_classes,
 )
 from mlbook.tree._base import BaseTree, BaseTreeClassifier
+from mlbook.tree._grove import find_stops
 from mlbook.tree._plan import Plan
 from mlbook.tree._prune import held_out_errors, reduce_error
 from mlbook.tree._structure import EQUALS
@@ -181,7 +182,7 @@ class BaseTreeRegressor(RegressorMixin, BaseTree):
     def predict(self, X: Any) -> Floats:
         """What each row's leaf predicts."""
         X = self._encode(X)
-        return self._predict_at(X, self.tree_.apply(X))
+        return self._predict_at(X, find_stops(self.tree_, X))
 
     def prune_on(self, X: Any, y: Any, sample_weight: Any = None, *, greedy: bool = False) -> Self:
         """A copy that holds the smallest subtree with the least squared error on held-out rows.

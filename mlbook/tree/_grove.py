@@ -12,10 +12,11 @@ from mlbook._compile import kernel
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook.tree._forks import Forks, add_leaves, forks_of
-from mlbook.tree._structure import LEAF, WALK_TOGETHER, Tree, row_major
+from mlbook.tree._structure import ALL_BRANCHES, LEAF, MULTIWAY, WALK_TOGETHER, Tree, row_major
 
 # Trees take turns on a block of rows. It should stay in the cache, unless the trees do not.
 CACHED_VALUES = 2**14
+FEW_ROWS = 2000
 
 
 class Grove:
@@ -93,6 +94,16 @@ class Grove:
         longest = min(max(cached, 2**21 // (20 * len(roots) + X.shape[1])), 2**22 // X.shape[1])
         run_all(walk, blocks(len(X), 1 + longest, n_threads), n_threads, blas=False)
         return out
+
+
+def find_stops(tree: Tree, X: NDArray[Any], n_jobs: int | None = None) -> Ints:
+    """`tree.apply`, by a grove's quicker walk if there are enough rows to repay making one."""
+    is_few = len(X) < 2 * tree.node_count + FEW_ROWS
+    if is_few or MULTIWAY in tree.kind or ALL_BRANCHES in tree.gap_branch:
+        return tree.apply(X, n_jobs)
+    grove, numbers = Grove(tree, np.array([0, tree.node_count])), np.arange(float(tree.node_count))
+    found = grove.add(X, np.zeros((len(X), 1)), numbers.reshape(-1, 1), n_jobs=n_jobs)
+    return found[:, 0].astype(np.intp)
 
 
 def resize(arrays: Iterable[NDArray[Any]], n_nodes: int) -> None:
