@@ -117,6 +117,7 @@ WORKLOADS = [
     W("probabilities", answer, SMALL, model=BOOSTED, call="predict_proba", n_estimators=20),
     *(W("`partial_fit`", stream, USUAL, model=m) for m in ("GaussianNB", "BernoulliNB", NETWORK)),
     *(W("`partial_fit`", stream, USUAL, model=m) for m in (LOGISTIC, "Perceptron")),
+    W("`partial_fit`", stream, USUAL, model=LOGISTIC, batch=30_000),
     W("grid search", search, SMALL, model="SVC", C=[0.3, 3]),
     W("grid search", search, SMALL, model=CART, max_depth=[3, 6, None]),
     W("grid search", search, USUAL, model=LOGISTIC, C=[0.01, 0.1, 1]),

@@ -42,10 +42,9 @@ def check_reals(estimator: BaseEstimator, X: Any, *, reset: bool) -> NDArray[Any
 
 def check_columns(estimator: BaseEstimator, X: Any, *, reset: bool) -> None:
     """Record the columns of a frame or 2-D array (`reset`), or compare them with the record."""
-    if not reset and type(X) is np.ndarray and not hasattr(estimator, "feature_names_in_"):
-        # The search for names would be half the time of a one-row prediction.
-        if X.shape[1:] == (getattr(estimator, "n_features_in_", None),):
-            return
+    has_no_names = type(X) is np.ndarray and not hasattr(estimator, "feature_names_in_")
+    if has_no_names and not reset and X.shape[1:] == (getattr(estimator, "n_features_in_", -1),):
+        return  # scikit-learn's search for names is much of the time of a one-row prediction
     validate_data(estimator, X, reset=reset, skip_check_array=True)
     if reset:
         estimator._columns = column_labels(X)

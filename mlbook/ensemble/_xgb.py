@@ -214,7 +214,9 @@ class BaseXGB(Booster):
                 method, X, objective, f, settings, generator(self.random_state)
             ):
                 for table, sums in zip(tables, scores, strict=True):
-                    sums += [settings.rate * tree.value[find_stops(tree, table), 0] for tree in trees]
+                    sums += [
+                        settings.rate * tree.value[find_stops(tree, table), 0] for tree in trees
+                    ]
                 yield trees
 
         kept = self._run(rounds(), objective, f, sets, scores, verbose)

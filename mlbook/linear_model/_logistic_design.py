@@ -88,7 +88,7 @@ class DenseRows:
 
     def __init__(self, values: Floats) -> None:
         self.values = values
-        # With a short result `matmul` keeps other threads waiting, but `dot` copies a strided block.
+        # For a short result `matmul` holds up other threads, but `dot` copies a strided block.
         self.product: Any = np.ndarray.dot if values.flags.c_contiguous else np.matmul
 
     def times(self, table: Floats) -> Floats:

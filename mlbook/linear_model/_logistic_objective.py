@@ -98,7 +98,9 @@ class LogisticObjective:
         self.n_parameters = math.prod(self.shape)
         # An intercept that is switched off has no slope. A penalty holds it at 0.
         self.prices = np.vstack([lam * design.unit**2, 1 - design.one])
-        self.slopes = np.zeros((self.n_scores, design.N))  # of each row's loss, at the last full call
+        self.slopes = np.zeros(
+            (self.n_scores, design.N)
+        )  # of each row's loss, at the last full call
 
     def __call__(self, theta: Any, rows: Ints | None = None) -> tuple[float, Floats]:
         """J and its gradient; or, for `sgd`, their estimates from some of the rows."""
