@@ -30,6 +30,16 @@ def linear(n: int, d: int, queries: int = 100, collinear: bool = False) -> Input
     return Input(", ".join(note for note in notes if note), load)
 
 
+def many_targets(n: int, d: int, n_targets: int) -> Input:
+    def load() -> Data:
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(n, d))
+        Y = X @ rng.normal(size=(d, n_targets)) + rng.normal(size=(n, n_targets))
+        return Data(X, Y, X[:100])
+
+    return Input(f"{n:,} × {d:,}, {n_targets:,} targets", load)
+
+
 def curved(n: int, d: int) -> Input:
     """Friedman's first function, which bends in three of its columns."""
 
@@ -169,6 +179,7 @@ WORKLOADS = [
     W("ridge", ridge, linear(100_000, 100)),
     W("ridge", ridge, linear(10_000, 1_000)),
     W("ridge", ridge, linear(500, 10_000)),
+    W("ridge", ridge, many_targets(1_000, 30, 5_000)),
     W("lasso", lasso, linear(200_000, 50), precompute=True),
     W("lasso", lasso, linear(10_000, 1_000)),
     W("lasso", lasso, linear(500, 10_000), alpha=0.1),

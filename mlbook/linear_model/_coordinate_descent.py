@@ -40,7 +40,7 @@ class Columns:
             gram = design.gram()
             (self.members,) = np.nonzero(design.varies)
             self.gram = gram[np.ix_(self.members, self.members)]
-            products, self.squares = gram[:d, d:], gram.diagonal()[d:]
+            products, self.squares = gram[:, d:], design.centred_squares[d:]
         else:
             matrix = design.dense()
             self.X, self.Y = matrix[:, :d], matrix[:, d:]

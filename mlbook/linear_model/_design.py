@@ -54,6 +54,7 @@ class Design:
 
     means: Floats  # measured from `origin`
     norms: Floats
+    centred_squares: Floats
     varies: NDArray[np.bool_]
 
     def __init__(
@@ -67,6 +68,8 @@ class Design:
         self.roots = np.sqrt(weights / self.total_weight)
         self.n_rows = N if sample_weight is None else int(np.count_nonzero(self.roots))
         self.fit_intercept, self.width = fit_intercept, 1 + self.d + self.Y.shape[1]
+        # No fit needs the targets' products with each other. With few, including them is quicker.
+        self.n_leading = self.width if self.Y.shape[1] <= self.d else 1 + self.d
         self.n_threads = count_threads(n_jobs, work=4 * N * self.width)
         # Subtracting a typical value is exact for timestamps and constant columns. A mean is not.
         places = (np.arange(N_SAMPLED) + 0.5) / N_SAMPLED
@@ -78,10 +81,14 @@ class Design:
         self.origin = typical.copy() if fit_intercept else np.zeros(len(typical))
 
     def gram(self) -> Floats:
-        """The products of each column with each."""
-        products = self._total(lambda block: block.T @ block, self.width)
-        self._measure(products[0, 1:], products.diagonal()[1:])
-        return products[1:, 1:] - np.outer(self.means, self.means)
+        """The products of each column of X with each column of X and of Y."""
+        n, width = self.n_leading, self.width
+        products = self._total(lambda block: block[:, :n].T @ block, (n, width))
+        squares = products.diagonal()
+        if n < width:
+            squares = self._total(lambda block: np.einsum("ij,ij->j", block, block), (width,))
+        self._measure(products[0, 1:], squares[1:])
+        return products[1 : 1 + self.d, 1:] - np.outer(self.means[: self.d], self.means)
 
     def dense(self) -> Floats:
         """The whole matrix, without the rows of weight 0."""
@@ -95,21 +102,34 @@ class Design:
         return matrix[:, 1:] if self.n_rows == len(matrix) else matrix[self.roots > 0, 1:]
 
     def triangle(self) -> Floats:
-        """R of the matrix's QR factorisation. A block is stacked on R of the blocks before it."""
+        """R of the matrix's QR factorisation, or at least the rows in which X has a part.
 
-        def absorb(R: Floats, block: Floats) -> Floats:
-            return triangle_of(np.vstack([R, block]))
+        A block is stacked on R of the blocks before it.
+        """
+        n = self.n_leading
 
-        parts = self._fold(absorb, np.zeros((0, self.width)), shortest=4 * self.width)
-        R = parts[0] if len(parts) == 1 else triangle_of(np.vstack(parts))
+        def absorb(*pieces: Floats) -> Floats:
+            stacked = np.vstack(pieces)
+            if n == self.width:
+                return triangle_of(stacked)
+            Q, R = np.linalg.qr(stacked[:, :n])
+            return np.hstack([R, Q.T @ stacked[:, n:]])
+
+        parts = self._fold(absorb, np.zeros((0, self.width)), shortest=4 * n)
+        R = parts[0] if len(parts) == 1 else absorb(*parts)
         return R[1:, 1:] if self.fit_intercept else R[:, 1:]  # the first reflection centres
 
     def correlations(self, W: Floats) -> Floats:
         """Xᵀ(Y - XW), with the residuals taken from the rows themselves."""
-        mixture = np.vstack([-W, np.eye(W.shape[1])])
-        mixture = np.vstack([-self.means @ mixture, mixture])
-        totals = self._total(lambda block: block.T @ (block @ mixture), W.shape[1])
-        return (totals[1:] - np.outer(self.means, totals[0]))[: self.d]
+        d, means = self.d, self.means
+        lines = np.vstack([means[d:] - means[:d] @ W, W])
+
+        def correlate(block: Floats) -> Floats:
+            X, Y = block[:, : 1 + d], block[:, 1 + d :]
+            return X.T @ (Y - X @ lines)
+
+        totals = self._total(correlate, lines.shape)
+        return totals[1:] - np.outer(means[:d], totals[0])
 
     def intercepts(self, W: Floats) -> Floats:
         """The intercepts that go with the slopes W, of shape (n_features, n_targets)."""
@@ -132,16 +152,17 @@ class Design:
                 names = column_labels(self.source) or range(self.d)
                 check_spread(float(spread), f"Column {names[j]!r} of X" if j < self.d else "y")
         self.means, self.norms = sums * self.fit_intercept, np.sqrt(squares)
+        self.centred_squares = squares - self.means**2
         self.varies = self.norms[: self.d] > self.noise()
 
     def _fill(self, first: int, block: Floats) -> None:
         shift_rows(self.X, self.Y, self.origin, self.roots, first, block)
 
-    def _total(self, product: Callable[[Floats], Floats], n_columns: int) -> Floats:
+    def _total(self, product: Callable[[Floats], Floats], shape: tuple[int, ...]) -> Floats:
         def add(total: Floats, block: Floats) -> Floats:
             return np.add(total, product(block), out=total)
 
-        parts = self._fold(add, np.zeros((self.width, n_columns)), shortest=2 * self.width)
+        parts = self._fold(add, np.zeros(shape), shortest=2 * self.n_leading)
         with np.errstate(all="ignore"):
             return sum(parts[1:], parts[0])
 
@@ -150,7 +171,8 @@ class Design:
     ) -> list[Floats]:
         """For each share of the rows, the result of absorbing its blocks in turn."""
         N, width = len(self.X), self.width
-        n_shares = min(N_SHARES, 2 * (N * width // (2 * SHARE_CELLS))) * (width <= WIDEST_SHARED)
+        n_shares = min(N_SHARES, 2 * (N * width // (2 * SHARE_CELLS)))
+        n_shares *= self.n_leading <= WIDEST_SHARED and N > N_SHARES * self.n_leading
         shares = blocks(N, N, max(n_shares, 1))
         height = max(BLOCK_CELLS // width, SHORTEST_BLOCK, shortest)
         parts = [start.copy() for _ in shares]

@@ -168,3 +168,29 @@ def test_plain_python_and_checked_indices_agree_with_compiled_code(
     switched = run_python(ALL_PATHS, NUMBA_CACHE_DIR=str(tmp_path), **{switch: "1"})
     exec(ALL_PATHS, {})
     assert_allclose(*(np.array(out.split(), float) for out in (switched, capsys.readouterr().out)))
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("likeness", [1, 1e-3, 1e-7, 0])  # each needs more care than the last
+@pytest.mark.parametrize("model", [LinearRegression(), Ridge(1e-9), Lasso(0.01)], ids=str)
+def test_many_targets_get_the_fits_that_each_would_get_alone(model, likeness, fit_intercept):
+    rng = np.random.default_rng(0)
+    X, v = rng.normal(size=(3000, 4)) + 1, rng.integers(3, size=3000)
+    X[:, 3] = X[:, 2] + likeness * X[:, 3]
+    Y = X @ rng.normal(size=(4, 200)) + rng.normal(size=(3000, 200))
+    model = clone(model).set_params(fit_intercept=fit_intercept)
+    together = model.fit(X, Y, v).predict(X)
+    for k in (0, 57, 199):
+        assert_allclose(together[:, k], model.fit(X, Y[:, k], v).predict(X), atol=1e-7)
+
+
+@pytest.mark.parametrize("collinear", [False, True])
+def test_memory_is_not_quadratic_in_the_targets(collinear):
+    X, Y = np.split(np.random.default_rng(0).normal(size=(60, 4003)), [3], axis=1)
+    X[:, 2] += collinear * (X[:, 1] - X[:, 2])
+    LinearRegression().fit(X, Y)  # compile first
+    tracemalloc.start()
+    LinearRegression().fit(X, Y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * Y.nbytes
