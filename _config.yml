@@ -17,8 +17,8 @@ exclude_patterns:
   - venv
 
 execute:
-  # "cache" would go on showing old results after a change to the package.
-  execute_notebooks: force
+  # tools/side_by_side.py empties the cache and fills it again in every build.
+  execute_notebooks: cache
   stderr_output: error
   timeout: 300
 
@@ -30,6 +30,8 @@ launch_buttons:
   colab_url: ""
 
 sphinx:
+  local_extensions:
+    side_by_side: tools
   extra_extensions:
     - sphinx_proof
     - sphinx_exercise

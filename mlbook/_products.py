@@ -13,9 +13,10 @@ CENTRE_SAMPLE = 63
 
 
 def middle_of(X: NDArray[Any]) -> Floats:
-    """Any centre gives the same answers. A median keeps the norms, and so the rounding, small."""
-    sample = X[:: max(1, len(X) // CENTRE_SAMPLE)]
-    return np.array(np.sort(sample, axis=0)[len(sample) // 2], np.float64)
+    """The medians of some rows. As an origin, they keep the norms, and so the rounding, small."""
+    columns = np.array(X[:: max(1, len(X) // CENTRE_SAMPLE)].T, np.float64, order="C")
+    columns.sort()
+    return columns[:, columns.shape[1] // 2].copy()
 
 
 class Products:

@@ -75,6 +75,7 @@ def vote(data: Data) -> Contest:
 
 
 TALL, WIDE = gaussian(1_000_000, 3, 5000), gaussian(1500, 2000, 1000)
+FLAT, MANY = gaussian(100, 20_000, 300), gaussian(4000, 20, 3000, classes=100)
 USUAL, SMALL = gaussian(30_000, 25, 30_000, classes=3), gaussian(3000, 25, 10_000, classes=3)
 SORTED, FORTRAN, FRAME = (
     rearranged(USUAL, how) for how in ("sorted", "Fortran order", "DataFrame")
@@ -89,6 +90,10 @@ WORKLOADS = [
     *(W("fit, 2,000 columns", fit, WIDE, model=m) for m in (LOGISTIC, "GaussianNB", "SVC")),
     W("fit, 2,000 columns", fit, WIDE, model=FOREST, n_estimators=30),
     W("fit, 2,000 columns", fit, WIDE, model="AdaBoostClassifier", n_estimators=3),
+    *(W("fit, few long rows", fit, FLAT, model=m) for m in (LOGISTIC, "SVC", FOREST)),
+    W("fit, few long rows", fit, friedman(100, 20_000, 300), model="Ridge"),
+    *(W("fit, 100 classes", fit, MANY, model=m) for m in (LOGISTIC, "SVC", CART)),
+    W("fit, best leaf first", fit, USUAL, model=FOREST, n_estimators=10, max_leaf_nodes=200),
     *(
         W("fit, other layouts", fit, data, model=model)
         for data in (SORTED, FORTRAN, FRAME)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from mlbook._compile import kernel
+from mlbook._products import middle_of
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats
 from mlbook._validation import as_numbers, as_targets, as_weights, check_spread, column_labels
@@ -77,8 +78,8 @@ class Design:
             sample = (places * N).astype(np.intp)
         else:
             sample = weights.cumsum().searchsorted(places * self.total_weight)
-        typical = np.sort(np.hstack([self.X[sample], self.Y[sample]]).T)[:, N_SAMPLED // 2]
-        self.origin = typical.copy() if fit_intercept else np.zeros(len(typical))
+        typical = middle_of(np.hstack([self.X[sample], self.Y[sample]]))
+        self.origin = typical if fit_intercept else np.zeros(len(typical))
 
     def gram(self) -> Floats:
         """The products of each column of X with each column of X and of Y."""
@@ -172,7 +173,7 @@ class Design:
         """For each share of the rows, the result of absorbing its blocks in turn."""
         N, width = len(self.X), self.width
         n_shares = min(N_SHARES, 2 * (N * width // (2 * SHARE_CELLS)))
-        n_shares *= self.n_leading <= WIDEST_SHARED and N > N_SHARES * self.n_leading
+        n_shares *= self.n_leading <= WIDEST_SHARED and N_SHARES * self.n_leading < N
         shares = blocks(N, N, max(n_shares, 1))
         height = max(BLOCK_CELLS // width, SHORTEST_BLOCK, shortest)
         parts = [start.copy() for _ in shares]

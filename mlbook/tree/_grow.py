@@ -1,8 +1,8 @@
 """Grow a tree. Python decides what happens to whole batches of nodes; kernels touch the rows."""
 
 import copy
-import heapq
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook.tree._batch import NO_ROW, Batch, Children, assign_children, deal_rows
+from mlbook.tree._best_first import Shortlist
 from mlbook.tree._choose import MOST_PAIRS, Chooser
 from mlbook.tree._grove import resize, separate
 from mlbook.tree._impurity import entropy_of_shares, error_of_shares, gini_of_shares
@@ -107,6 +108,10 @@ class Grower:
 
     def __init__(self, problem: Problem, rng: Any, n_jobs: int | None, may_share: bool) -> None:
         self.problem, self.plan, self.may_share = problem, problem.plan, may_share
+        self.shortlist = None
+        if n_leaves := self.plan.max_leaves:
+            self.shortlist, self.may_share = Shortlist(n_leaves), False
+            self.plan = replace(self.plan, max_depth=min(self.plan.max_depth, n_leaves - 1))
         self.summarise, self.impurity = CRITERIA[self.plan.criterion]
         self.chooser = Chooser(problem.data, self.plan, problem.n_values, rng, n_jobs)
 
@@ -114,12 +119,9 @@ class Grower:
         """Grow from the one batch in the list, which is dropped once it is divided."""
         self.most_rows = max(len(self.problem.y), len(pending[0].rows))
         self._start(len(pending[0].offsets) - 1)
-        if self.plan.max_leaves is None:
-            for _ in self._grow_levels(pending):
-                pass
-        else:
-            self._grow_best_first(pending.pop(), self.plan.max_leaves)
-        return self._finish()
+        for _ in self._grow_levels(pending):
+            pass
+        return self.shortlist.trim(self._finish()) if self.shortlist else self._finish()
 
     def _grow_levels(self, pending: list[Batch]) -> Iterator[None]:
         n_candidates = self.chooser.n_candidates
@@ -178,22 +180,7 @@ class Grower:
         self.tree, self.n_nodes = Tree.of_leaves(n_roots + 64, self.problem.n_values), n_roots
         self.flanks = np.zeros((n_roots + 64, 2), np.int32)
 
-    def _grow_best_first(self, batch: Batch, max_leaves: int) -> None:
-        queue: list[tuple[float, int, Splits]] = []
-        for n_leaves in range(1, max_leaves + 1):
-            batch, members, features, results = self._find_splits(
-                batch, wanted=n_leaves < max_leaves
-            )
-            nodes = list(batch.pieces(1, self.most_rows))
-            for s, m in enumerate(members):
-                # A copy, so that a waiting node does not keep its sibling's rows alive.
-                alone = Splits(copy.deepcopy(nodes[m]), np.array([0]), features[[s]], results[[s]])
-                heapq.heappush(queue, (-results[s, GAIN], nodes[m].first_node, alone))
-            if not queue or n_leaves == max_leaves:
-                return
-            batch = self._divide(heapq.heappop(queue)[-1])
-
-    def _find_splits(self, batch: Batch, wanted: bool = True) -> Splits:
+    def _find_splits(self, batch: Batch) -> Splits:
         """Describe the batch's nodes as leaves, then choose a split for those that may have one."""
         plan, n_nodes = self.plan, len(batch.offsets) - 1
         scales = np.empty(n_nodes)
@@ -203,7 +190,7 @@ class Grower:
         counts = self.tree.n_node_samples[batch.first_node : batch.first_node + n_nodes]
         fewest = max(plan.min_split, 2 * plan.min_leaf) - 1e-9
         (members,) = np.nonzero((scales > 0) & (counts >= fewest))
-        if not (wanted and len(members) and batch.depth < plan.max_depth):
+        if not (len(members) and batch.depth < plan.max_depth):
             return Splits(batch, members[:0], members[:0], np.empty((0, 4)))
         ties = TIE * scales[members]
         features, results = self.chooser.choose(batch, members, ties)
@@ -213,7 +200,10 @@ class Grower:
         # The error is flat almost everywhere, and a boosted tree can leave XOR to the next.
         if plan.criterion in ("error", "newton"):
             needed = np.maximum(needed, ties)
-        worthy = results[:, GAIN] >= needed
+        (worthy,) = np.nonzero(results[:, GAIN] >= needed)
+        if self.shortlist:
+            nodes = batch.first_node + members[worthy]
+            worthy = worthy[self.shortlist.admit(nodes, results[worthy, GAIN])]
         return Splits(batch, members[worthy], features[worthy], results[worthy])
 
     def _divide(self, splits: Splits) -> Batch:

@@ -32,9 +32,9 @@ class Rules(NamedTuple):
 
     # These are True or None. Those differ in type, so each case gets compiled loops of its own.
     one_slot: bool | None
-    entropy: bool | None
+    squares: bool | None
     penalised: bool | None
-    error: bool | None
+    error: bool  # with no squares, the criterion is the error or else the entropy
     min_count: float  # in each child, or in two children of a multiway split
     min_weight: float
     share_gaps: bool  # as C4.5 does; otherwise they all take one branch
@@ -51,9 +51,9 @@ def rules_of(plan: Plan, n_values: int) -> Rules:
     )
     return Rules(
         one_slot=one_slot or None,
-        entropy=plan.criterion in ("entropy", "log_loss") or None,
+        squares=plan.criterion not in ("entropy", "log_loss", "error") or None,
         penalised=plan.criterion == "newton" or None,
-        error=plan.criterion == "error" or None,
+        error=plan.criterion == "error",
         min_count=plan.min_leaf - 1e-9,  # a sum of parts of rows may fall just short
         min_weight=float(plan.min_leaf_weight),
         share_gaps=plan.share_gaps,
@@ -91,7 +91,7 @@ def slot_of(target: float, n_slots: int) -> int:
 @subroutine
 def term(total: float, rules: Rules) -> float:
     """One slot's part in a purity. A lone slot's is the total itself, which `purity` squares."""
-    if rules.entropy is None:
+    if rules.squares is not None:
         return total * total if rules.one_slot is None else total
     if 0 <= total < len(rules.x_log_x) and total == int(total):
         return rules.x_log_x[int(total)]
@@ -101,7 +101,7 @@ def term(total: float, rules: Rules) -> float:
 @subroutine
 def update(terms: float, before: float, after: float, rules: Rules) -> float:
     """The sum of the terms, after one slot's total has grown. For the error, their maximum."""
-    if rules.error is not None:
+    if rules.squares is None and rules.error:
         return after if after > terms else terms
     return terms + (term(after, rules) - term(before, rules))
 
@@ -112,9 +112,9 @@ def purity(terms: float, weight: float, rules: Rules) -> float:
         if rules.penalised is None:
             return terms * terms / weight
         return leaf_score(terms, weight, rules.l1, rules.l2)
-    if rules.entropy is not None:
-        return terms - term(weight, rules)
-    return terms if rules.error is not None else terms / weight
+    if rules.squares is not None:
+        return terms / weight
+    return terms if rules.error else terms - term(weight, rules)
 
 
 @subroutine

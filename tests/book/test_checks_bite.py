@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import jupytext
 import nbformat
 import pytest
 
@@ -100,10 +101,13 @@ def test_refresh_keeps_the_newer_half(chapter, half):
 def small_book(folder, pages):
     """Build these pages under the real book's configuration."""
     shutil.copy(ROOT / "_config.yml", folder)
-    shutil.copytree(ROOT / "docs/_static", folder / "docs/_static")
+    for part in ("tools", "docs/_static"):
+        shutil.copytree(ROOT / part, folder / part, dirs_exist_ok=True)
     for name, text in pages.items():
-        title = "" if text.startswith("---") else f"# {name}\n\n"
-        (folder / f"docs/{name}.md").write_text(f"{title}{text}\n")
+        if text.startswith("---"):
+            jupytext.write(jupytext.reads(text, "md:myst"), folder / f"docs/{name}.ipynb")
+        else:
+            (folder / f"docs/{name}.md").write_text(f"# {name}\n\n{text}\n")
     root, *others = (f"docs/{name}" for name in pages)
     listed = "".join(f"\n- file: {name}" for name in others)
     (folder / "_toc.yml").write_text(f"format: jb-book\nroot: {root}\nchapters:{listed}")
@@ -125,6 +129,17 @@ def test_a_broken_reference_or_check_fails_the_build(tmp_path, text):
     done = small_book(tmp_path, {"sound": "Fine.", "broken": text})
     assert done.returncode != 0
     assert "nowhere" in done.stdout + done.stderr
+
+
+def test_each_build_shows_fresh_outputs_in_whole_lines(tmp_path):
+    cell = "x = 0; print(open('../answer').read(), end='', flush=True); print(' whole')"
+    for answer in ("41", "42"):
+        (tmp_path / "answer").write_text(answer)
+        done = small_book(
+            tmp_path, {"sound": "Fine.", "cut": CHAPTER.replace("%time x = 0.25", cell)}
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert f"{answer} whole" in (tmp_path / "_build/html/docs/cut.html").read_text("utf-8")
 
 
 # The request is for a closed port on this machine, and is stopped before it is sent.

@@ -134,7 +134,9 @@ def test_the_average_gain_rule_rejects_a_lopsided_split():
     "options",
     [
         {"max_depth": 5},
+        {"max_leaf_nodes": 2},
         {"max_leaf_nodes": 20},
+        {"max_leaf_nodes": 90},
         {"min_samples_leaf": 0.02},
         {"min_samples_split": 400},
         {"min_impurity_decrease": 0.002},
