@@ -25,8 +25,8 @@ from mlbook.tree._structure import LEAF
 
 # Keeps −G/H finite where the probabilities have rounded to 0 and 1.
 LEAST_HESSIAN = 1e-16
-# Below this many values the threads take a class each. A tree is then too quick to delay Ctrl-C.
-LARGE = 20_000_000
+# A thread that takes a whole tree does not hear Ctrl-C until it is done, so the tree must be quick.
+MOST_VALUES, DEEPEST = 20_000_000, 12
 
 
 def fill_pairs(objective: Objective, f: Floats, pairs: Pairs, n_jobs: int | None) -> Pairs:
@@ -62,6 +62,11 @@ class Settings(NamedTuple):
     by_tree: float  # the share of the columns that a tree may use
     by_node: float  # and the share of those that a node may
     n_jobs: int | None
+
+    def trees_at_once(self, n_values: int) -> int:
+        """How many threads should each take whole trees of a round."""
+        is_quick = n_values < MOST_VALUES and self.plan.max_depth <= DEEPEST
+        return count_threads(self.n_jobs, 10 * n_values) if is_quick else 1
 
     def draw_plan(self, d: int, rng: np.random.Generator) -> Plan:
         if self.by_tree == self.by_node == 1:
@@ -106,7 +111,7 @@ def tree_rounds(
     uses_all = settings.subsample == 1 and objective.weights.all()
     counted = None if uses_all else np.flatnonzero(objective.weights)
     trees, rngs = {}, rng.spawn(K) if K > 1 else [rng]
-    n_threads = count_threads(settings.n_jobs, 10 * X.size) if K > 1 and X.size < LARGE else 1
+    n_threads = settings.trees_at_once(X.size) if K > 1 else 1
 
     def add_tree(c: int) -> None:
         rows = None if counted is None else draw_rows(rngs[c], counted, settings.subsample)

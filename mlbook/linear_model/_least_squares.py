@@ -36,11 +36,11 @@ def by_normal_equations(design: Design, penalty: float) -> Solution | None:
     gram, d = design.gram(), design.d  # XᵀX / N, and beside it XᵀY / N
     (used,) = np.nonzero(design.varies)
     scales = np.sqrt(design.norms[used] ** 2 + penalty)
-    G = _scaled(gram[:, :d] if len(used) == d else gram[np.ix_(used, used)], scales, penalty)
-    n_corrections = _corrections_needed(G, design, scales, penalty)
+    scaled = _scaled(gram[:, :d] if len(used) == d else gram[np.ix_(used, used)], scales, penalty)
+    n_corrections = _corrections_needed(scaled, design, scales, penalty)
     if n_corrections is None:
         return None
-    R, W = np.asarray(np.linalg.cholesky(G).T, float), np.zeros_like(gram[:, d:])
+    R, W = np.asarray(np.linalg.cholesky(scaled).T, float), np.zeros_like(gram[:, d:])
     W[used] = _solve(R, scales, gram[used, d:])
     for _ in range(n_corrections):
         W[used] += _solve(R, scales, (design.correlations(W) - penalty * W)[used])

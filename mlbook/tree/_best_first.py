@@ -32,13 +32,17 @@ class Shortlist:
         return kept
 
     def trim(self, tree: Tree) -> Tree:
-        """Keep the splits that taking the best leaf would make. The older of tied leaves wins."""
+        """Keep the splits that taking the best leaf makes, in its order. The older wins a tie."""
         is_split, first_child = np.zeros(tree.node_count, np.bool_), tree.first_child.tolist()
-        queue = [(0.0, 0, 0)] if self.gains else []
-        for turn in range(min(self.n_splits, len(self.gains))):
-            node = heapq.heappop(queue)[-1]
+        queue, order = [(0.0, 0)], [0]
+        for _ in range(min(self.n_splits, len(self.gains))):
+            node = order[heapq.heappop(queue)[1]]
             is_split[node] = True
             for child in (first_child[node], first_child[node] + 1):
                 if child in self.gains:
-                    heapq.heappush(queue, (-self.gains[child], turn, child))
-        return keep_splits(tree, is_split)
+                    heapq.heappush(queue, (-self.gains[child], len(order)))
+                order.append(child)
+        places = np.zeros(tree.node_count, np.intp)
+        places[order] = np.arange(len(order))
+        tree.first_child[:], tree.n_children[~is_split] = places[tree.first_child], 0
+        return keep_splits(Tree._make(array[order] for array in tree), is_split[order])

@@ -6,7 +6,6 @@ children. The tasks do not depend on the number of threads, so neither does the 
 
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._compile import inlined, kernel, subroutine
@@ -15,6 +14,7 @@ from mlbook._typing import Floats, Ints
 from mlbook.tree._binned_tasks import (
     SHEET,
     Nodes,
+    Order,
     Space,
     add_steps,
     close_split,
@@ -25,7 +25,6 @@ from mlbook.tree._binned_tasks import (
     search_siblings,
 )
 from mlbook.tree._bins import Bins
-from mlbook.tree._histograms import Limits, Pairs
 from mlbook.tree._structure import LEAF, Tree
 
 # A batch's search is cut into about this many tasks, if each then has this many rows.
@@ -50,18 +49,6 @@ class Agenda(NamedTuple):
     batches: Ints  # last in, first out, so that sums are kept until all children have used them
     tasks: Ints
     n_filled: Ints  # of a node's parts, at the number of its first spare sheet
-
-
-class Order(NamedTuple):
-    """What one tree is made from."""
-
-    pairs: Pairs
-    limits: Limits
-    max_depth: float
-    wanted: NDArray[np.bool_]  # the features of all nodes, or of each in the next batch
-    draws: bool  # whether they differ from node to node
-    f: Floats  # gets the leaves' values times `rate`, unless that is 0
-    rate: float
 
 
 @subroutine
@@ -160,42 +147,20 @@ def grow_batches(
             own = own_sheet if is_last else nodes.places[small, SHEET] + group
             rest = own_sheet + 1 if is_last else nodes.places[large, SHEET] + group
             built, part = task[FIRST_SPARE] if n_parts > 1 else own, task[PART]
-            spans = nodes.spans[
-                small, n_shards * part // n_parts : n_shards * (part + 1) // n_parts
-            ]
+            shards = n_shards * part // n_parts, n_shards * (part + 1) // n_parts
+            spans = nodes.spans[small, shards[0] : shards[1]]
             fill_histograms(bins, group, rows, spans, order.pairs, space, built + part)
             if n_parts == 1 or atomic_add(agenda.n_filled, built, 1) == n_parts:
                 family, sheets = (small, large), (built, n_parts, own, rest)
-                search_siblings(
-                    bins,
-                    group,
-                    family,
-                    sheets,
-                    first,
-                    order.wanted,
-                    order.limits,
-                    nodes,
-                    space,
-                    scores,
-                )
+                search_siblings(bins, group, family, sheets, first, order, nodes, space, scores)
             work += (int(tree.n_node_samples[small]) + 2000) * bins.by_row.shape[2]
         elif state[STEP] == DEALING:
             out = rows_at(space, batch[DEPTH] + 1)
             for node in range(first, batch[LAST]):
                 if tree.kind[node] != LEAF:
                     deal_span(bins, tree, nodes, node, number, rows, out, goes_left)
-            if order.rate:
-                add_steps(tree, nodes, first, batch[LAST], number, rows, order.rate, order.f)
-            if order.rate and is_last:
-                add_steps(
-                    tree,
-                    nodes,
-                    state[FIRST_CHILD],
-                    state[N_NODES],
-                    number,
-                    out,
-                    order.rate,
-                    order.f,
-                )
+            add_steps(tree, nodes, first, batch[LAST], number, rows, order)
+            if is_last:
+                add_steps(tree, nodes, state[FIRST_CHILD], state[N_NODES], number, out, order)
         if finish_task(board):
             offer_tasks(board, next_step(bins, order, tree, nodes, space, agenda))

@@ -41,6 +41,18 @@ NOISE = 1e-11
 SHEET, PARENT_SHEET, CUT, N_GAPS = range(4)
 
 
+class Order(NamedTuple):
+    """What one tree is made from."""
+
+    pairs: Pairs
+    limits: Limits
+    max_depth: float
+    wanted: NDArray[np.bool_]  # the features of all nodes, or of each in the next batch
+    draws: bool  # whether they differ from node to node
+    f: Floats  # gets the leaves' values times `rate`, unless that is 0
+    rate: float
+
+
 class Nodes(NamedTuple):
     """What a growing tree keeps for each node, besides the `Tree`."""
 
@@ -83,8 +95,7 @@ def search_siblings(
     family: tuple[int, int],
     sheets: tuple[int, int, int, int],
     first_node: int,
-    wanted: NDArray[np.bool_],
-    limits: Limits,
+    order: Order,
     nodes: Nodes,
     space: Space,
     scores: Floats,
@@ -95,6 +106,7 @@ def search_siblings(
     second has its parent's sums less those.
     """
     width, (built, n_parts, own, rest) = bins.by_row.shape[2], sheets
+    limits, wanted = order.limits, order.wanted
     floats, above = space.floats, nodes.places[family[0], PARENT_SHEET] + group
     for k in range(min(width, len(bins.kind) - group * width)):
         j, start, so_far = group * width + k, k * STRIDE, 0j
@@ -206,11 +218,11 @@ def close_split(tree: Tree, nodes: Nodes, node: int) -> None:
 
 @subroutine
 def add_steps(
-    tree: Tree, nodes: Nodes, first: int, last: int, shard: int, rows: Rows, rate: float, f: Floats
+    tree: Tree, nodes: Nodes, first: int, last: int, shard: int, rows: Rows, order: Order
 ) -> None:
     """Add to the scores of the rows in any leaves among these nodes, with no walk down the tree."""
     for node in range(first, last):
-        if tree.kind[node] == LEAF:
-            step = rate * tree.value[node, 0]
+        if order.rate and tree.kind[node] == LEAF:
+            step = order.rate * tree.value[node, 0]
             for e in range(nodes.spans[node, shard, 0], nodes.spans[node, shard, 1]):
-                f[rows[e]] += step
+                order.f[rows[e]] += step

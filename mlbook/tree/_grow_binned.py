@@ -20,11 +20,10 @@ from mlbook.tree._binned_steps import (
     STARTING,
     STEP,
     Agenda,
-    Order,
     grow_batches,
     sheets_needed,
 )
-from mlbook.tree._binned_tasks import Nodes, Space
+from mlbook.tree._binned_tasks import Nodes, Order, Space
 from mlbook.tree._bins import MOST_BINS, Bins
 from mlbook.tree._grove import resize
 from mlbook.tree._histograms import AHEAD, STRIDE, Limits, Pairs

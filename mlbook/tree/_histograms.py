@@ -111,7 +111,8 @@ def best_bin(sums: Pairs, limits: Limits, scores: Floats, result: Floats) -> Non
         for b in range(len(sums) - 1):
             left = sums[b] + joining
             scores[b] = split_score(left, total - left, limits)
-        best = greatest(scores, len(sums) - 1)  # apart, so that several bins are scored at once
+        # A separate loop, so that the one above can score several bins at once.
+        best = greatest(scores, len(sums) - 1)
         if best > result[SCORE] + TIE * abs(best):
             b = 0
             while scores[b] < best * (1 - TIE):

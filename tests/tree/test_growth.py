@@ -160,6 +160,8 @@ def test_cart_equals_scikit_learns_where_no_splits_tie(name, options, gaps):
     a.fit(X, y, w), b.fit(X, y, w)
     assert (a.get_n_leaves(), a.get_depth()) == (b.get_n_leaves(), b.get_depth())
     assert_allclose(a.feature_importances_, b.feature_importances_, atol=1e-9)
+    if "max_leaf_nodes" in options:  # both number the nodes in the order of their splits
+        assert_array_equal(a.tree_.feature.clip(-1), b.tree_.feature.clip(-1))
     method = "predict_proba" if name == "Classifier" else "predict"
     for queries in (X, rng.normal(size=(500, 4)).astype(np.float32)):
         assert_allclose(getattr(a, method)(queries), getattr(b, method)(queries), atol=1e-9)
