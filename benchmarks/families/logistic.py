@@ -90,7 +90,7 @@ WORKLOADS = [
     row(correlated(30_000, 200, 2), "newton-cholesky", 1e-3),
     row(correlated(20_000, 90, 5), "newton-cholesky", 1e-3),
     row(gaussian(3000, 1000), "lbfgs", 1e-7),
-    row(gaussian(1500, 2000), "lbfgs", 1e-7),
+    row(gaussian(1500, 2000), "lbfgs", 3e-8),
     row(documents(15_000, 20_000, 2), "newton-cg", 1e-5),
     row(reviews(), "newton-cg", 1e-5),
     row(weighted_reviews(), "newton-cg", 1e-4),

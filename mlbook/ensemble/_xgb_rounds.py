@@ -111,18 +111,20 @@ def tree_rounds(
     uses_all = settings.subsample == 1 and objective.weights.all()
     counted = None if uses_all else np.flatnonzero(objective.weights)
     trees, rngs = {}, rng.spawn(K) if K > 1 else [rng]
-    n_threads = settings.trees_at_once(X.size) if K > 1 else 1
+    n_threads = min(K, settings.trees_at_once(X.size))
+    idle = [method.for_one_thread() for _ in range(n_threads)] if n_threads > 1 else [method]
 
     def add_tree(c: int) -> None:
         rows = None if counted is None else draw_rows(rngs[c], counted, settings.subsample)
         plan = settings.draw_plan(X.shape[1], rngs[c])
-        grower = method.for_one_thread() if n_threads > 1 else method
+        grower = idle.pop()  # each has its own working space
         if isinstance(grower, BinnedGrower) and settings.subsample == 1:
             # It knows each row's leaf, so it adds the steps to f itself.
             trees[c] = grower.grow(pairs[c], rows, plan, rngs[c], f[c], settings.rate)
         else:
             trees[c] = tree = grower.grow(pairs[c], rows, plan, rngs[c])
             f[c] += settings.rate * tree.value[:, 0].take(find_stops(tree, X, grower.n_jobs))
+        idle.append(grower)
 
     while True:
         fill_pairs(objective, f, pairs, settings.n_jobs)

@@ -1,6 +1,5 @@
 """Grow second-order trees on binned data. Python makes room and draws; a team does the rest."""
 
-import threading
 from typing import Any
 
 import numpy as np
@@ -44,7 +43,7 @@ class BinnedGrower:
         self.n_threads = count_threads(n_jobs, 3 * N * d)
         n_shards = min(N_PARTS, 1 << (N // PART_ROWS // 2).bit_length())
         most_nodes = 2 * max(1, HISTOGRAM_BYTES // (32 * n_groups * width * STRIDE))
-        self.n_spares = N_PARTS if n_shards > 1 else 0
+        self.n_spares = min(N_PARTS, N * n_groups // PART_ROWS) if n_shards > 1 else 0
         self.tree = Tree.of_leaves(0, 1)
         self.nodes = Nodes(
             np.zeros(0, complex), np.zeros((0, 4), np.intp), np.zeros((0, n_shards, 2), np.uint32)
@@ -69,7 +68,6 @@ class BinnedGrower:
         self.all_features = np.ones((1, d), np.bool_)
         self._make_room(127, 0)
         self._n_rows, self._has_all_rows = 0, False
-        self._by_thread: dict[int, BinnedGrower] = {}
 
     def grow(
         self,
@@ -101,10 +99,8 @@ class BinnedGrower:
         return Tree._make([array[used].copy() for array in self.tree])
 
     def for_one_thread(self) -> "BinnedGrower":
-        """A grower with the calling thread's own working space, which starts no others."""
-        if (thread := threading.get_ident()) not in self._by_thread:
-            self._by_thread[thread] = BinnedGrower(self.bins, n_jobs=1)
-        return self._by_thread[thread]
+        """A grower with working space of its own, which starts no other threads."""
+        return BinnedGrower(self.bins, n_jobs=1)
 
     def _run(self, order: Order) -> None:
         shared = self.bins, order, self.tree, self.nodes, self.space, self.agenda
