@@ -32,7 +32,8 @@ def _optimise_for_size(context: Any, builder: Any, signature: Any, args: Any) ->
     return context.get_dummy_value()
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, item: Any) -> Any:
+def address_of(context: Any, builder: Any, signature: Any, args: Any, item: Any) -> Any:
+    """A pointer, of this type, to the item that a call's array and index name."""
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     i = context.cast(builder, args[1], signature.args[1], types.intp)
     return builder.bitcast(builder.gep(data, [i]), item.as_pointer())
@@ -44,7 +45,7 @@ def _add_pair(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     for part in range(2):
         value = builder.extract_value(args[2], part)
         both = builder.insert_element(both, value, ir.IntType(32)(part))
-    place = _address(context, builder, signature, args, both.type)
+    place = address_of(context, builder, signature, args, both.type)
     builder.store(builder.fadd(builder.load(place, align=8), both), place, align=8)
     return context.get_dummy_value()
 
@@ -52,7 +53,12 @@ def _add_pair(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @lower_builtin(prefetch, types.Array, types.Integer)
 def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     to_read, keep_near, as_data = map(ir.IntType(32), (0, 3, 1))
-    args = [_address(context, builder, signature, args, ir.IntType(8)), to_read, keep_near, as_data]
+    args = [
+        address_of(context, builder, signature, args, ir.IntType(8)),
+        to_read,
+        keep_near,
+        as_data,
+    ]
     kind = ir.FunctionType(ir.VoidType(), [arg.type for arg in args])
     builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), args)
     return context.get_dummy_value()

@@ -17,6 +17,7 @@ from numba import types
 from numba.extending import lower_builtin, type_callable
 
 from mlbook._compile import subroutine
+from mlbook._instructions import address_of
 from mlbook._threads import run_all
 from mlbook._typing import Ints
 
@@ -47,27 +48,22 @@ def atomic_read(counts: Ints, i: int) -> int:
     return int(counts[i])
 
 
-def _item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.gep(
-        context.make_array(signature.args[0])(context, builder, args[0]).data, args[1:2]
-    )
-
-
 @lower_builtin(atomic_add, types.Array, types.Integer, types.Integer)
 def _add(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    before = builder.atomic_rmw("add", _item(context, builder, signature, args), args[2], "seq_cst")
-    return builder.add(before, args[2])
+    item = address_of(context, builder, signature, args, args[2].type)
+    return builder.add(builder.atomic_rmw("add", item, args[2], "seq_cst"), args[2])
 
 
 @lower_builtin(atomic_write, types.Array, types.Integer, types.Integer)
 def _write(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    builder.atomic_rmw("xchg", _item(context, builder, signature, args), args[2], "seq_cst")
+    item = address_of(context, builder, signature, args, args[2].type)
+    builder.atomic_rmw("xchg", item, args[2], "seq_cst")
     return context.get_dummy_value()
 
 
 @lower_builtin(atomic_read, types.Array, types.Integer)
 def _read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    item = _item(context, builder, signature, args)
+    item = address_of(context, builder, signature, args, args[1].type)
     return builder.load_atomic(item, "seq_cst", align=8, typ=args[1].type)
 
 

@@ -98,9 +98,8 @@ class LogisticObjective:
         self.n_parameters = math.prod(self.shape)
         # An intercept that is switched off has no slope. A penalty holds it at 0.
         self.prices = np.vstack([lam * design.unit**2, 1 - design.one])
-        self.slopes = np.zeros(
-            (self.n_scores, design.N)
-        )  # of each row's loss, at the last full call
+        # Of each row's loss, at the last call on all the rows.
+        self.slopes = np.zeros((self.n_scores, design.N))
 
     def __call__(self, theta: Any, rows: Ints | None = None) -> tuple[float, Floats]:
         """J and its gradient; or, for `sgd`, their estimates from some of the rows."""

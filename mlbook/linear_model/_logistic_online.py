@@ -75,9 +75,9 @@ class Stochastic(NamedTuple):
         def batch_objective(theta: Floats, rows: Ints) -> tuple[float, Floats]:
             """An epoch's last batch may be short, and should then move θ less."""
             value, gradient = objective(theta, rows)
-            return value, gradient * (len(rows) / batch_size) if len(
-                rows
-            ) < batch_size else gradient
+            if len(rows) < batch_size:
+                gradient *= len(rows) / batch_size
+            return value, gradient
 
         return optimize.sgd(
             batch_objective,

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from mlbook._typing import Floats
-from mlbook._validation import as_numbers, check_columns, check_option, check_real
+from mlbook._validation import as_numbers, check_columns, check_option, check_real, read_columns
 from mlbook.linear_model._design import Design, read_matrix
 from mlbook.linear_model._least_squares import least_squares
 
@@ -24,11 +24,8 @@ class LinearRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> Floats:
         """X · w + b, with a column for each target if there are several."""
         check_is_fitted(self)
-        if hasattr(X, "columns"):
-            check_columns(self, X, reset=False)
-        matrix = X.tocsr() if issparse(X) and X.ndim == 2 else read_matrix(X)
-        if not hasattr(X, "columns"):
-            check_columns(self, matrix, reset=False)
+        convert = (lambda X: X.tocsr()) if issparse(X) and X.ndim == 2 else read_matrix
+        matrix = read_columns(self, X, convert, reset=False)
         with np.errstate(all="ignore"):
             predictions = matrix @ self.coef_.T
             predictions += self.intercept_

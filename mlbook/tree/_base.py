@@ -32,10 +32,7 @@ class BaseTree(BaseEstimator, ABC):
         """Grow and prune a tree. X may hold numbers, text, categories, Booleans and gaps."""
         self.__dict__.pop("tree_", None)  # a failed fit must not leave an old tree on new columns
         problem = self._prepare(X, y, sample_weight)
-        # Seeding takes a sixth of the time of a small tree, and only draws of features need it.
-        seed = getattr(self, "random_state", None)
-        draws = (problem.plan.max_features or np.inf) < problem.X.shape[1]
-        rng = check_random_state(seed) if draws else None
+        rng = check_random_state(getattr(self, "random_state", None))
         self.tree_ = self._pruned(grow(problem, rng))
         return self
 

@@ -40,8 +40,9 @@ class Batch(NamedTuple):
             last = min(first + most_nodes, fitting)
             span = slice(offsets[first], offsets[last])
             cut = offsets[first : last + 1] - span.start
-            parts = self.rows[span], self.shares[span], self.entries[span]
-            yield Batch(self.first_node + first, self.depth, cut, *parts)
+            yield Batch(
+                self.first_node + first, self.depth, cut, self.rows[span], self.shares[span]
+            )
             first = last
 
 

@@ -67,7 +67,7 @@ class BinnedGrower:
         ]
         self.all_features = np.ones((1, d), np.bool_)
         self._make_room(127, 0)
-        self._n_rows, self._has_all_rows = 0, False
+        self._has_all_rows = False
 
     def grow(
         self,
@@ -82,18 +82,18 @@ class BinnedGrower:
         if rows is not None or not self._has_all_rows:
             self._set_root(rows)
         self.tree = Tree.of_leaves(len(self.nodes.totals), 1)
-        self.tree.n_node_samples[0] = self._n_rows
+        self.tree.n_node_samples[0] = len(pairs if rows is None else rows)
         state, batches = self.agenda.state, self.agenda.batches
         batches[0] = 0, 1, 0, self.n_spares + 2 * self.n_threads
         state[N_PENDING] = state[N_NODES] = 1
         limits = Limits(plan.l1, plan.l2, plan.min_leaf_weight, plan.min_total_gain)
+        draws = plan.max_features is not None
         while state[N_PENDING]:
             batch, state[STEP] = batches[state[N_PENDING] - 1].copy(), STARTING
             n_nodes = batch[LAST] - batch[FIRST]
             n_sheets = sheets_needed(batch, len(self.bins.by_row), plan.max_depth)
             self._make_room(state[N_NODES] + 2 * n_nodes, n_sheets)
             wanted = self._draw_features(n_nodes, plan, rng)
-            draws = plan.max_features is not None
             self._run(Order(pairs, limits, float(plan.max_depth), wanted, draws, f, float(rate)))
         used = slice(int(state[N_NODES]))
         return Tree._make([array[used].copy() for array in self.tree])
@@ -115,7 +115,7 @@ class BinnedGrower:
         n_shards = self.nodes.spans.shape[1]
         ends = n * np.arange(n_shards + 1) // n_shards
         self.nodes.spans[0, :, 0], self.nodes.spans[0, :, 1] = ends[:-1], ends[1:]
-        self._n_rows, self._has_all_rows = n, rows is None
+        self._has_all_rows = rows is None
 
     def _make_room(self, n_nodes: int, n_sheets: int) -> None:
         if n_nodes > self.tree.node_count:

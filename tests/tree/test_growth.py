@@ -371,3 +371,8 @@ def test_sharing_gaps_among_thousands_of_branches_is_refused():
     X = pd.DataFrame({"shop": [f"s{i // 6}" if i % 2 else None for i in range(30_000)]})
     with pytest.raises(ValueError, match="'shop' has too many categories"):
         C45Classifier().fit(X, np.arange(30_000) % 5)
+
+
+def test_a_bad_seed_is_refused_even_if_no_features_are_drawn():
+    with pytest.raises(ValueError, match="seed"):
+        DecisionTreeClassifier(random_state="0").fit([[0], [1]], [0, 1])
