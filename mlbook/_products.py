@@ -7,16 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._compile import rough_kernel
-from mlbook._typing import Floats
+from mlbook._typing import Floats, Reals
 
 CENTRE_SAMPLE = 63
 
 
-def middle_of(X: NDArray[Any]) -> Floats:
-    """The medians of some rows. As an origin, they keep the norms, and so the rounding, small."""
-    columns = np.array(X[:: max(1, len(X) // CENTRE_SAMPLE)].T, np.float64, order="C")
+def sample_size(n_rows: int, most: int) -> int:
+    """How many rows to take medians of, so that sorting them costs less than reading all."""
+    return min(most, 3 + n_rows // 32 * 2)
+
+
+def medians(sample: Reals) -> Floats:
+    """Of each column. Of two middle values, the greater."""
+    columns = np.array(sample.T, np.float64, order="C")
     columns.sort()
-    return columns[:, columns.shape[1] // 2].copy()
+    return columns[:, len(sample) // 2].copy()
+
+
+def middle_of(X: Reals) -> Floats:
+    """The medians of some rows. As an origin, they keep the norms, and so the rounding, small."""
+    return medians(X[:: max(1, len(X) // sample_size(len(X), CENTRE_SAMPLE))])
 
 
 class Products:

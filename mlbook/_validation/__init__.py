@@ -15,6 +15,7 @@ from mlbook._validation.numbers import (
     as_numbers,
     as_weights,
     check_spread,
+    is_finite,
     naming_the_cause,
     unframed,
 )
@@ -64,6 +65,7 @@ __all__ = [
     "factorize",
     "factorize_by_counting",
     "has_gaps",
+    "is_finite",
     "naming_the_cause",
     "rank_rows",
     "read_columns",

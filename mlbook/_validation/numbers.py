@@ -37,7 +37,7 @@ def as_numbers(data: Any, name: str, *, ensure_2d: bool = True) -> Floats:
             ensure_2d=ensure_2d,
             input_name=name,
         )
-    if not (_has_finite_sum(array) or np.isfinite(array).all()):
+    if not is_finite(array):
         _refuse_first(~np.isfinite(array), array, data, name)
     return array
 
@@ -55,6 +55,11 @@ def is_clean(data: Any, dtype: type[np.floating]) -> bool:
     """Whether it is plainly a finite, row-major table of this type."""
     is_plain = type(data) is np.ndarray and data.dtype == dtype and data.flags.carray
     return bool(is_plain and data.ndim == 2 and data.size and _has_finite_sum(data))
+
+
+def is_finite(array: NDArray[Any]) -> bool:
+    """Whether it has no gap and no infinity."""
+    return _has_finite_sum(array) or bool(np.isfinite(array).all())
 
 
 def _has_finite_sum(array: NDArray[Any]) -> bool:

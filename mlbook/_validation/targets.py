@@ -40,12 +40,12 @@ def as_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Ints]:
     return classes, codes
 
 
-def as_targets(y: Any, n_rows: int) -> Floats:
-    """A copy of the regression targets, of shape (n_rows,) or (n_rows, n_targets)."""
+def as_targets(y: Any, n_rows: int, *, copy: bool = True) -> Floats:
+    """The regression targets, of shape (n_rows,) or (n_rows, n_targets)."""
     _check_targets_given(y)
     targets = as_numbers(y, "y", ensure_2d=False)
     _check_same_length(targets, n_rows)
-    return targets.copy()
+    return targets.copy() if copy else targets
 
 
 def as_one_target(y: Any, n_rows: int) -> Floats:

@@ -6,8 +6,8 @@ Their sums are reordered, so they give bounds and totals, but never break a tie.
 import math
 
 from mlbook._compile import inlined, rough_kernel, unsigned
-from mlbook._typing import Floats, Ints
-from mlbook.cluster._tiles import Labels, Reals, fetch_ahead
+from mlbook._typing import Floats, Ints, Reals
+from mlbook.cluster._tiles import Labels, fetch_ahead
 
 NARROW = 4
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from mlbook._threads import blocks, count_threads, run_all
-from mlbook._typing import Floats
+from mlbook._typing import Floats, Reals
 from mlbook._validation import check_spread
 from mlbook.cluster._pairs import own_squares
 from mlbook.cluster._screen import Screen
-from mlbook.cluster._tiles import Labels, Reals, all_distances, new_scratch
+from mlbook.cluster._tiles import Labels, all_distances, new_scratch
 
 CHUNK = 256  # rows whose terms are added together, however the work is shared between threads
 TASK_WORK = 500_000_000

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from mlbook._compile import rough_kernel, unsigned
 from mlbook._lanes import LANE_BYTES, aligned, choose, count, load, root, spread, store
 from mlbook._products import Products, middle_of
-from mlbook._typing import Floats, Ints
-from mlbook.cluster._tiles import Labels, Reals, fill_tile, least_two, measure, new_scratch
+from mlbook._typing import Floats, Ints, Reals
+from mlbook.cluster._tiles import Labels, fill_tile, least_two, measure, new_scratch
 
 Singles = NDArray[np.float32]
 WIDTH = LANE_BYTES // 4

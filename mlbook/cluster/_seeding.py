@@ -8,9 +8,9 @@ import numpy as np
 from mlbook._compile import rough_kernel, unsigned
 from mlbook._lanes import WIDTH, aligned, choose, load, spread, store
 from mlbook._threads import blocks
-from mlbook._typing import Floats
+from mlbook._typing import Floats, Reals
 from mlbook.cluster._rows import CHUNK, Rows
-from mlbook.cluster._tiles import TOGETHER, Reals, measure
+from mlbook.cluster._tiles import TOGETHER, measure
 
 BLOCK = 8 * TOGETHER
 

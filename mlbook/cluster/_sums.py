@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from mlbook._compile import inlined, kernel, rough_kernel, unsigned
 from mlbook._instructions import prefetch
-from mlbook._typing import Floats, Ints
+from mlbook._typing import Floats, Ints, Reals
 from mlbook.cluster._rows import Rows
-from mlbook.cluster._tiles import ROWS_AHEAD, Labels, Reals, fetch_ahead
+from mlbook.cluster._tiles import ROWS_AHEAD, Labels, fetch_ahead
 
 UNCOUNTED = -1
 # A sum is made afresh once this many times its size has passed through it.

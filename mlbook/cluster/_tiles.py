@@ -5,7 +5,6 @@ is added in column order, and is the same on every processor. Those sums decide 
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +12,9 @@ from numpy.typing import NDArray
 from mlbook._compile import kernel, subroutine, unsigned
 from mlbook._instructions import prefetch
 from mlbook._lanes import LANE_BYTES, WIDTH, Lanes, aligned, choose, load, root, spread, store
-from mlbook._typing import Floats, Ints
+from mlbook._typing import Floats, Ints, Reals
 
 Labels = NDArray[np.int32]
-Reals = NDArray[Any]  # of 32 or 64 bits
 
 TOGETHER = 6  # enough sums to keep the processor busy, and few enough to stay in its registers
 ROWS_AHEAD = 16

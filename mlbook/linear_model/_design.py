@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from mlbook._compile import kernel
-from mlbook._products import middle_of
+from mlbook._products import medians, sample_size
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats
 from mlbook._validation import as_numbers, as_targets, as_weights, check_spread, column_labels
@@ -63,31 +63,41 @@ class Design:
     ) -> None:
         self.source, self.X = X, read_matrix(X)
         N, self.d = self.X.shape
-        targets, weights = as_targets(y, N), as_weights(sample_weight, N)
+        targets, weights = as_targets(y, N, copy=False), as_weights(sample_weight, N)
         self.Y, self.has_one_target = targets.reshape(N, -1), targets.ndim == 1
         self.total_weight = float(weights.sum())
-        self.roots = np.sqrt(weights / self.total_weight)
-        self.n_rows = N if sample_weight is None else int(np.count_nonzero(self.roots))
         self.fit_intercept, self.width = fit_intercept, 1 + self.d + self.Y.shape[1]
         # No fit needs the targets' products with each other. With few, including them is quicker.
         self.n_leading = self.width if self.Y.shape[1] <= self.d else 1 + self.d
         self.n_threads = count_threads(n_jobs, work=4 * N * self.width)
         # Subtracting a typical value is exact for timestamps and constant columns. A mean is not.
-        places = (np.arange(N_SAMPLED) + 0.5) / N_SAMPLED
+        n_sampled = sample_size(N, N_SAMPLED)
+        places = (np.arange(n_sampled) + 0.5) / n_sampled
         if sample_weight is None:
-            sample = (places * N).astype(np.intp)
+            sample, self.n_rows = (places * N).astype(np.intp), N
+            self.roots = np.full(N, np.sqrt(1 / N))
         else:
             sample = weights.cumsum().searchsorted(places * self.total_weight)
-        typical = middle_of(np.hstack([self.X[sample], self.Y[sample]]))
+            self.roots = np.sqrt(weights / self.total_weight)
+            self.n_rows = int(np.count_nonzero(self.roots))
+        typical = medians(np.hstack([self.X[sample], self.Y[sample]]))
         self.origin = typical if fit_intercept else np.zeros(len(typical))
 
     def gram(self) -> Floats:
         """The products of each column of X with each column of X and of Y."""
         n, width = self.n_leading, self.width
-        products = self._total(lambda block: block[:, :n].T @ block, (n, width))
-        squares = products.diagonal()
+
+        def with_squares(block: Floats) -> Floats:
+            out = np.empty((n + 1, width))
+            np.matmul(block[:, :n].T, block, out=out[:n])
+            np.einsum("ij,ij->j", block, block, out=out[n])
+            return out
+
         if n < width:
-            squares = self._total(lambda block: np.einsum("ij,ij->j", block, block), (width,))
+            products = self._total(with_squares, (n + 1, width))
+        else:
+            products = self._total(lambda block: block.T @ block, (n, width))
+        squares = products[n] if n < width else products.diagonal()
         self._measure(products[0, 1:], squares[1:])
         return products[1 : 1 + self.d, 1:] - np.outer(self.means[: self.d], self.means)
 
@@ -175,7 +185,7 @@ class Design:
         n_shares = min(N_SHARES, 2 * (N * width // (2 * SHARE_CELLS)))
         n_shares *= self.n_leading <= WIDEST_SHARED and N_SHARES * self.n_leading < N
         shares = blocks(N, N, max(n_shares, 1))
-        height = max(BLOCK_CELLS // width, SHORTEST_BLOCK, shortest)
+        height = max(BLOCK_CELLS // width, SHORTEST_BLOCK * self.n_leading // width, shortest)
         parts = [start.copy() for _ in shares]
 
         def fold(s: int) -> Iterator[None]:

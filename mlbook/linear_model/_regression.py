@@ -9,7 +9,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from mlbook._typing import Floats
-from mlbook._validation import as_numbers, check_columns, check_option, check_real, read_columns
+from mlbook._validation import (
+    as_numbers,
+    check_columns,
+    check_option,
+    check_real,
+    is_finite,
+    read_columns,
+)
 from mlbook.linear_model._design import Design, read_matrix
 from mlbook.linear_model._least_squares import least_squares
 
@@ -29,7 +36,7 @@ class LinearRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         with np.errstate(all="ignore"):
             predictions = matrix @ self.coef_.T
             predictions += self.intercept_
-        if not np.isfinite(predictions).all():  # any gap in X spreads to here
+        if not is_finite(predictions):  # any gap in X spreads to here
             as_numbers(np.asarray(matrix.data)[:, None] if issparse(X) else X, "X")
             raise ValueError("X has values so large that the predictions overflow.")
         return predictions

@@ -9,8 +9,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.utils.validation import check_is_fitted
 
 from mlbook._threads import blocks, count_threads
-from mlbook._typing import Floats, Ints
-from mlbook._validation import as_labels, as_targets, check_features, check_integer, check_option
+from mlbook._typing import Floats, Ints, Reals
+from mlbook._validation import (
+    as_labels,
+    as_targets,
+    check_features,
+    check_integer,
+    check_option,
+    check_reals,
+)
 from mlbook.neighbors._brute import BruteForce
 from mlbook.neighbors._kd_tree import KDTree
 
@@ -106,7 +113,7 @@ class _KNeighbors(BaseEstimator):
             distances, rows = self._index.find(check_features(self, X, reset=False), k)
         return (distances, rows) if return_distance else rows
 
-    def _start_fit(self, X: Any) -> Floats:
+    def _start_fit(self, X: Any) -> Reals:
         # A fit that fails half-way must not leave the old points under the new labels.
         self.__dict__.pop("_index", None)
         check_integer("n_neighbors", self.n_neighbors, minimum=1)
@@ -114,13 +121,13 @@ class _KNeighbors(BaseEstimator):
         check_option("algorithm", self.algorithm, ["auto", "kd_tree", "brute"])
         self._check_weights()
         count_threads(self.n_jobs, work=0)  # refuse a bad value now, not at the first query
-        return check_features(self, X, reset=True)
+        return check_reals(self, X, reset=True)
 
     def _check_weights(self) -> None:
         if not callable(self.weights):
             check_option("weights", self.weights, ["uniform", "distance", None])
 
-    def _finish_fit(self, X: Floats) -> Self:
+    def _finish_fit(self, X: Reals) -> Self:
         index = self._choose_index(X)
         self.n_samples_fit_ = len(X)
         self.algorithm_ = "kd_tree" if isinstance(index, KDTree) else "brute"
@@ -131,7 +138,7 @@ class _KNeighbors(BaseEstimator):
         self._index = index
         return self
 
-    def _choose_index(self, X: Floats) -> KDTree | BruteForce:
+    def _choose_index(self, X: Reals) -> KDTree | BruteForce:
         if self.algorithm == "kd_tree" or (self.algorithm == "auto" and X.shape[1] <= WIDEST_TREE):
             tree = KDTree(X, self.leaf_size, self.metric, p=self.p, n_jobs=self.n_jobs)
             if self.algorithm == "kd_tree" or self._tree_pays(tree, X):
@@ -139,7 +146,7 @@ class _KNeighbors(BaseEstimator):
             del tree  # or both copies of X would be held at once
         return BruteForce(X, self.metric, self.p, self.n_jobs)
 
-    def _tree_pays(self, tree: KDTree, X: Floats) -> bool:
+    def _tree_pays(self, tree: KDTree, X: Reals) -> bool:
         """How much a tree prunes depends on the shape of the data, so try it on a few rows."""
         if len(X) <= SMALL_TREE or tree.metric.screen_p != 2:
             return True

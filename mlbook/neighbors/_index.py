@@ -28,7 +28,7 @@ class NeighborIndex(ABC):
         distances, rows = np.empty((len(X), k)), np.empty((len(X), k), np.intp)
 
         def answer(block: Ints) -> Iterator[None]:
-            queries = X.take(block, axis=0)
+            queries = X.take(block, axis=0).astype(np.float64, copy=False)
             nearest = self._empty_heaps(len(queries), k)
             yield from self._search(queries, nearest)
             write_reversed(_worst_first(nearest), block, distances, rows)

@@ -1,15 +1,15 @@
 """The compiled loops of both searches.
 
 Both screen many points with a cheap lower bound, and confirm the few that pass with `distance`,
-so the tree and brute force agree to the last bit. The loops share a file because Numba's cache
-does not notice when a function in another file changes.
+so the tree and brute force agree to the last bit.
 """
 
 import math
 from typing import NamedTuple
 
-from mlbook._compile import inlined, kernel, rough_kernel, subroutine
-from mlbook._typing import Floats, Ints
+from mlbook._compile import inlined, kernel, rough_kernel, subroutine, unsigned
+from mlbook._lanes import LANE_BYTES, count, load
+from mlbook._typing import Floats, Ints, Reals
 from mlbook.neighbors._build import LEAF, ROOT, Tree
 from mlbook.neighbors._metric import Metric
 
@@ -125,7 +125,7 @@ def offer(nearest: Nearest, new_distance: float, new_row: int) -> None:
 
 
 @rough_kernel
-def screen_by_differences(queries: Floats, points: Floats, p: float, bounds: Floats) -> None:
+def screen_by_differences(queries: Floats, points: Reals, p: float, bounds: Floats) -> None:
     """Fill bounds[q, i] with the `accumulate` total of query q and point i."""
     for q in range(len(queries)):
         for i in range(len(points)):
@@ -135,27 +135,50 @@ def screen_by_differences(queries: Floats, points: Floats, p: float, bounds: Flo
             bounds[q, i] = total
 
 
+@subroutine
+def least_place(bounds: Reals, start: int, stop: int) -> int:
+    place, least = start, bounds[start]
+    for i in range(start, stop):
+        if bounds[unsigned(i)] < least:
+            place, least = i, bounds[unsigned(i)]
+    return place
+
+
 @kernel
-def confirm_pairs(
-    pairs: Ints,
-    points: Floats,
+def confirm_tile(
+    bounds: Reals,
+    points: Reals,
     first_row: int,
     queries: Floats,
     metric: Metric,
     distances: Floats,
     rows: Ints,
-    limits: Floats,
-) -> None:
-    """Measure and offer these cells of a queries × points tile, and tighten the screen's limits."""
-    q = 0
-    for cell in pairs:
-        while cell >= (q + 1) * len(points):  # the cells come in order
-            q += 1
-        i = cell - q * len(points)
-        offer(
-            Nearest(distances[q], rows[q]), distance(points[i], queries[q], metric.p), first_row + i
-        )
-        limits[q] = screen_limit(distances[q, 0], metric)
+) -> int:
+    """Measure and offer the points whose bounds, a flat queries × points tile, are within reach.
+
+    Return how many were measured.
+    """
+    n, n_measured, width = len(points), 0, LANE_BYTES // bounds.itemsize
+    # An empty heap would take anything, so the likeliest point of each of k groups goes first.
+    n_groups = min(rows.shape[1], n) if first_row == 0 else 0
+    for q in range(len(queries)):
+        nearest, x, own = Nearest(distances[q], rows[q]), queries[q], bounds[q * n :]
+        if distances[q, 0] == 0:  # later rows lose ties, so nothing can beat k exact matches
+            continue
+        for group in range(n_groups):
+            i = least_place(own, group * n // n_groups, (group + 1) * n // n_groups)
+            offer(nearest, distance(points[i], x, metric.p), i)
+            own[i] = math.nan
+        limit = screen_limit(distances[q, 0], metric)
+        for first in range(0, n, width):
+            # Rounding is monotonic, so a bound under the limit stays so when the limit is cast.
+            if count(load(own, first) <= limit) == 0:
+                continue
+            for i in range(first, min(first + width, n)):
+                if own[unsigned(i)] <= limit:
+                    offer(nearest, distance(points[i], x, metric.p), first_row + i)
+                    limit, n_measured = screen_limit(distances[q, 0], metric), n_measured + 1
+    return n_measured + n_groups * len(queries)
 
 
 # The kd-tree
@@ -182,10 +205,10 @@ def reaches_box(tree: Tree, node: int, x: Floats, metric: Metric, nearest: Neare
 @subroutine
 def count_within(totals: Floats, limit: float) -> int:
     """There is no branch, so the loop runs on vector instructions."""
-    count = 0
+    n = 0
     for i in range(len(totals)):
-        count += int(totals[i] <= limit)
-    return count
+        n += int(totals[i] <= limit)
+    return n
 
 
 @subroutine

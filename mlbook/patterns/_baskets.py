@@ -2,9 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from itertools import count
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from itertools import count, islice
 from numbers import Integral, Real
+from operator import itemgetter
+from struct import Struct
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +19,7 @@ from mlbook._validation.numbers import is_gap
 
 Codes = NDArray[np.int32]
 
-BLOCK_ITEMS = 2**15
+BLOCK_BASKETS = 256
 BLOCK_CELLS = 2**24
 
 
@@ -89,34 +92,41 @@ def _read_lists(transactions: Any) -> tuple[list[Hashable], csc_array]:
             f"{type(transactions).__name__}. For a dict of baskets, pass its values()."
         )
     numbers: dict[Hashable, int] = defaultdict(count().__next__)
-    pending: list[Hashable] = []
-    blocks, starts, n_coded = [], [0], 0
+    baskets, blocks, sizes = _sized_baskets(transactions), [np.empty(0, np.int32)], [0]
+    while block := list(islice(baskets, BLOCK_BASKETS)):
+        sizes += map(len, block)
+        blocks.append(_look_up(reduce(list.__iadd__, block, []), numbers))
+    codes = np.concatenate(blocks)
+    starts = np.cumsum(sizes, dtype=np.int32 if len(codes) < 2**31 else np.int64)
+    _refuse_unnamed_one_hot(numbers.keys(), starts, isinstance(transactions, np.ndarray))
+    matrix = csr_array((np.ones(len(codes), bool), codes, starts), (len(sizes) - 1, len(numbers)))
+    return list(numbers), matrix.tocsc()
+
+
+def _sized_baskets(transactions: Iterable[Any]) -> Iterator[Collection[Hashable]]:
+    """Baskets that can be kept: a generator might refill one list, or make each lazily."""
+    if type(transactions) is list and set(map(type, transactions)) <= {list, tuple, set}:
+        return iter(transactions)
     accepted: set[type] = {list, tuple, set}
 
-    def code_pending() -> None:
-        try:
-            blocks.append(np.fromiter(map(numbers.__getitem__, pending), np.int32, len(pending)))
-        except TypeError as error:
-            raise TypeError(f"An item must be hashable, as text and tuples are: {error}") from None
-        pending.clear()
-
-    for basket in transactions:
+    def listed(position: int, basket: Any) -> list[Hashable]:
         if type(basket) not in accepted:
-            _check_basket(basket, len(starts) - 1)
+            _check_basket(basket, position)
             accepted.add(type(basket))
         # tolist is quicker than reading an array item by item, but turns dates into integers.
         is_plain_array = type(basket) is np.ndarray and basket.dtype.kind not in "mM"
-        pending.extend(basket.tolist() if is_plain_array else basket)
-        starts.append(n_coded + len(pending))
-        if len(pending) > BLOCK_ITEMS:
-            n_coded = starts[-1]
-            code_pending()
-    code_pending()
-    _refuse_unnamed_one_hot(list(numbers), starts, isinstance(transactions, np.ndarray))
-    codes = np.concatenate(blocks)
-    ends = np.array(starts, np.int32 if len(codes) < 2**31 else np.int64)
-    matrix = csr_array((np.ones(len(codes), bool), codes, ends), (len(starts) - 1, len(numbers)))
-    return list(numbers), matrix.tocsc()
+        return list(basket.tolist() if is_plain_array else basket)
+
+    return map(listed, count(), transactions)
+
+
+def _look_up(items: list[Hashable], numbers: dict[Hashable, int]) -> Codes:
+    """Two loops in C. One item is read twice, since `itemgetter` makes no tuple for a lone one."""
+    try:
+        codes = itemgetter(*items, items[0])(numbers) if items else [0]
+    except TypeError as error:
+        raise TypeError(f"An item must be hashable, as text and tuples are: {error}") from None
+    return np.frombuffer(Struct(f"{len(codes)}i").pack(*codes), np.int32)[:-1]
 
 
 def _check_basket(basket: Any, position: int) -> None:
@@ -134,10 +144,10 @@ def _check_basket(basket: Any, position: int) -> None:
     )
 
 
-def _refuse_unnamed_one_hot(items: list[Hashable], starts: list[int], is_array: bool) -> None:
+def _refuse_unnamed_one_hot(items: Collection[Hashable], starts: Any, is_array: bool) -> None:
     """Read as baskets, its rows would all hold the items 0 and 1."""
     if 0 < len(items) <= 2 and set(items) <= {0, 1} and len(set(np.diff(starts))) == 1:
-        is_boolean = isinstance(items[0], bool | np.bool_)
+        is_boolean = isinstance(next(iter(items)), bool | np.bool_)
         if is_array or is_boolean or (starts[1] > 2 and len(starts) > 3):
             raise ValueError(
                 "transactions looks like a one-hot table without column names. "

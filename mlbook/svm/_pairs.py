@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlbook._products import middle_of
+from mlbook._products import medians
 from mlbook._solving import run
 from mlbook._threads import count_threads, one_blas_thread, run_all
 from mlbook._typing import Floats, Ints
@@ -110,7 +110,7 @@ class PairFitter:
         if isinstance(self.kernel, LinearKernel):
             # Moving the origin changes only b, and keeps an offset from swamping K's digits.
             points = self.points[rows]
-            points -= (centre := middle_of(points[:: 1 + len(rows) // 16]))
+            points -= (centre := medians(points[:: 1 + len(rows) // 16]))
             return LinearGram(self.kernel, points, 0, n_jobs), centre
         if is_one_set(len(rows)):
             own_blocks = map(self._own_block, pair)

@@ -63,7 +63,7 @@ FORMS = {
 @pytest.mark.parametrize("block", [2, 10**6])
 def test_every_form_gives_the_same_answer(miner, nine, monkeypatch, form, block):
     expected = list(apriori(nine, 2 / 9).items())
-    monkeypatch.setattr(_baskets, "BLOCK_ITEMS", block)
+    monkeypatch.setattr(_baskets, "BLOCK_BASKETS", block)
     monkeypatch.setattr(_baskets, "BLOCK_CELLS", 9 * block)
     found = miner(FORMS[form](nine), 2 / 9)
     assert list(found.items()) == expected
