@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mlbook._typing import Floats
-from mlbook.svm._pairs import Machine
+from mlbook.svm._machines import Machine
 
 
 def shortfall(machines: list[Machine], tol: float) -> str | None:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, combinations
-from typing import NamedTuple
+from itertools import chain
 
 import numpy as np
 
@@ -14,24 +13,10 @@ from mlbook._threads import count_threads, one_blas_thread, run_all
 from mlbook._typing import Floats, Ints
 from mlbook.svm._gram import Gram, LinearGram, SmallGram
 from mlbook.svm._kernels import Kernel, LinearKernel
+from mlbook.svm._machines import Machine, Machines, Pair
 from mlbook.svm._smo import intercept
-from mlbook.svm._solver import Solver, is_one_set
-
-Pair = tuple[int, int]
-
-
-class Machine(NamedTuple):
-    """The answer for one pair. A positive score is a vote for the first class."""
-
-    pair: Pair
-    support: Ints
-    beta: Floats
-    b: float
-    w: Floats | None  # for the linear kernel
-    n_updates: int
-    hit_limit: bool
-    violation: float
-    rounding: float
+from mlbook.svm._solver import BATCH, Solver, is_one_set
+from mlbook.svm._tiny import TinyPairs
 
 
 class InseparableError(ValueError):
@@ -51,14 +36,13 @@ class PairFitter:
     max_iter: int
     cache_bytes: float
 
-    def fit(self, n_classes: int, n_jobs: int | None, verbose: bool) -> list[Machine]:
-        """The machines for (0, 1), (0, 2), ..., (1, 2), ..."""
+    def fit(self, n_classes: int, n_jobs: int | None, verbose: bool) -> Machines:
+        """A machine for each pair."""
         self._members = [
             np.flatnonzero((self.labels == c) & (self.C > 0)) for c in range(n_classes)
         ]
         self._own_blocks: dict[int, Floats] = {}
-        self._machines: dict[Pair, Machine] = {}
-        pairs = list(combinations(range(n_classes), 2))
+        self._machines = Machines(self.labels, n_classes)
         largest = sum(sorted(map(len, self._members))[-2:])
         # A tiny pair is mostly Python, which only one thread can run at a time.
         work = largest**2 * (self.points.shape[1] + 50)
@@ -68,12 +52,19 @@ class PairFitter:
         is_linear = isinstance(self.kernel, LinearKernel)
         fits = is_linear or n_threads * 8 * largest**2 <= self.cache_bytes
         with one_blas_thread():
+            self._fit_tiny_pairs(n_threads)
+            pairs = self._machines.missing()
             if n_threads > 1 and len(pairs) > 1 and fits and not verbose:
                 run_all(partial(self._rounds, n_jobs=1), pairs, n_threads)
             else:
                 rounds = chain.from_iterable(self._rounds(pair, n_jobs) for pair in pairs)
-                run(rounds, verbose, name="SVC working sets")
-        return [self._machines[pair] for pair in pairs]
+                run(chain([0], rounds), verbose, name="SVC working sets")
+        return self._machines
+
+    def _fit_tiny_pairs(self, n_threads: int) -> None:
+        if self.C.max() < np.inf and not 0 <= self.max_iter <= BATCH:
+            tiny = TinyPairs(self.kernel, self.points, self.C, self._members, self._own_block)
+            run_all(partial(tiny.fit, self._machines, self.tol), tiny.stacks(), n_threads)
 
     def _rounds(self, pair: Pair, n_jobs: int | None) -> Iterator[int]:
         rows = np.concatenate([self._members[c] for c in pair])
@@ -92,17 +83,10 @@ class PairFitter:
         if isinstance(gram, LinearGram):
             b, w = b - float(gram.w @ centre), gram.w
             rounding *= solver.is_hard  # g comes from w, so only the hard margin's box can spoil it
-        support = np.flatnonzero(solver.beta)
+        self._machines.write(*pair, rows, solver.beta)
+        hit_limit = solver.n_updates >= limit
         self._machines[pair] = Machine(
-            pair,
-            rows[support],
-            solver.beta[support],
-            b,
-            w,
-            solver.n_updates,
-            solver.n_updates >= limit,
-            solver.violation(),
-            rounding,
+            b, w, solver.n_updates, hit_limit, solver.violation(), rounding
         )
 
     def _gram(self, pair: Pair, rows: Ints, n_jobs: int | None) -> tuple[Gram, Floats]:

@@ -151,15 +151,23 @@ def argmax(scores: Floats) -> int:
     return min(place, len(bits) - 1)
 
 
+@kernel
 def intercept(g: Floats, beta: Floats, low: Floats, high: Floats) -> float:
     """b: the mean g of the free variables, or the middle of the interval that KKT allows."""
-    # Rounding can leave a variable a hair's breadth from the bound where it belongs.
-    hair = 16 * EPSILON * np.minimum(np.abs(beta).max(), high - low)
-    can_rise, can_fall = high - beta > hair, beta - low > hair
-    free = can_rise & can_fall
-    if free.any():
-        return float(g[free].mean())
-    return float(g[can_rise].max() + g[can_fall].min()) / 2
+    total, n_free, least, most, largest = 0.0, 0, -np.inf, np.inf, 0.0
+    for value in beta:
+        largest = max(largest, abs(value))
+    for i in range(len(g)):
+        # Rounding can leave a variable a hair's breadth from the bound where it belongs.
+        hair = 16 * EPSILON * min(largest, high[i] - low[i])
+        can_rise, can_fall = high[i] - beta[i] > hair, beta[i] - low[i] > hair
+        if can_rise and can_fall:
+            total, n_free = total + g[i], n_free + 1
+        elif can_rise:
+            least = max(least, g[i])
+        elif can_fall:
+            most = min(most, g[i])
+    return total / n_free if n_free else (least + most) / 2
 
 
 def typical(diagonal: Floats) -> float:

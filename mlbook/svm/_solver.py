@@ -41,7 +41,6 @@ class Solver:
 
     def rounds(self) -> Iterator[int]:
         """Solve, and yield the number of updates so far after each working set."""
-        yield 0
         yield from self._solve(self.gram, np.arange(len(self.y)), self.g)
 
     def violation(self) -> float:

@@ -34,8 +34,9 @@ from mlbook.svm._kernels import (
     SigmoidKernel,
     StoredKernel,
 )
-from mlbook.svm._pairs import InseparableError, Machine, PairFitter
-from mlbook.svm._votes import count_votes, merge_supports, sum_kernels
+from mlbook.svm._machines import Machines
+from mlbook.svm._pairs import InseparableError, PairFitter
+from mlbook.svm._votes import count_votes, sum_kernels
 
 
 class SVC(ClassifierMixin, BaseEstimator):
@@ -162,7 +163,7 @@ class SVC(ClassifierMixin, BaseEstimator):
                 f"rounding. Use a finite C. {self._scales(X[counted]) or ''}".strip()
             ) from None
         self._store(machines, X, labels)
-        problem = shortfall(machines, self.tol)
+        problem = shortfall(machines.in_order(), self.tol)
         self.fit_status_ = int(problem is not None)
         if problem:
             cause = self._scales(X[counted]) or "Lower C, or raise tol or max_iter."
@@ -254,7 +255,7 @@ class SVC(ClassifierMixin, BaseEstimator):
             return PolynomialKernel(self.degree, gamma, self.coef0)
         return GaussianKernel(gamma) if self.kernel == "rbf" else SigmoidKernel(gamma, self.coef0)
 
-    def _fit_pairs(self, kernel: Kernel, X: Floats, labels: Ints, weights: Floats) -> list[Machine]:
+    def _fit_pairs(self, kernel: Kernel, X: Floats, labels: Ints, weights: Floats) -> Machines:
         points = kernel.prepare(X, self._origin)
         if isinstance(kernel, StoredKernel | FunctionKernel):
             _check_symmetric(kernel, points)
@@ -273,9 +274,10 @@ class SVC(ClassifierMixin, BaseEstimator):
         offsets_matter = not isinstance(self._kernel, LinearKernel | GaussianKernel)
         return bad_scales(X, self._columns, offsets_matter)
 
-    def _store(self, machines: list[Machine], X: Floats, labels: Ints) -> None:
-        n_classes = len(self.classes_)
-        self.support_, self._table = merge_supports(machines, labels, n_classes)
+    def _store(self, found: Machines, X: Floats, labels: Ints) -> None:
+        n_classes, machines = len(self.classes_), found.in_order()
+        self.support_ = found.support()
+        self._table = found.table.take(self.support_, axis=1)
         self.n_support_ = np.bincount(labels[self.support_], minlength=n_classes)
         self.support_vectors_ = self._vectors = np.empty((0, 0))
         if self._kernel is not None:
@@ -284,8 +286,8 @@ class SVC(ClassifierMixin, BaseEstimator):
         self._w = None if machines[0].w is None else np.array([m.w for m in machines])
         self._b = np.array([machine.b for machine in machines])
         self.n_iter_ = np.array([machine.n_updates for machine in machines])
-        sign = -1 if n_classes == 2 else 1
-        self.dual_coef_, self.intercept_ = sign * self._table, sign * self._b
+        self.dual_coef_ = -self._table if n_classes == 2 else self._table
+        self.intercept_ = -self._b if n_classes == 2 else self._b.copy()
 
     def _votes(self, scores: Floats, break_ties: bool) -> Floats:
         votes = np.empty((len(scores), len(self.classes_)))

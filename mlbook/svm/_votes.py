@@ -6,27 +6,6 @@ from mlbook._compile import kernel
 from mlbook._threads import blocks
 from mlbook._typing import Floats, Ints
 from mlbook.svm._kernels import Kernel
-from mlbook.svm._pairs import Machine
-
-
-def merge_supports(machines: list[Machine], labels: Ints, n_classes: int) -> tuple[Ints, Floats]:
-    """All the support rows, by class, and their β in LIBSVM's table of shape (K − 1, n_support).
-
-    A row of class c has its β against class c' in line c' if c' < c, and else in line c' − 1.
-    """
-    is_support = np.zeros(len(labels), bool)
-    for machine in machines:
-        is_support[machine.support] = True
-    support = np.flatnonzero(is_support)
-    support = support[np.argsort(labels[support], kind="stable")]
-    column = np.empty(len(labels), np.intp)
-    column[support] = np.arange(len(support))
-    table = np.zeros((n_classes - 1, len(support)))
-    for machine in machines:
-        first, second = machine.pair
-        line = np.where(labels[machine.support] == first, second - 1, first)
-        table[line, column[machine.support]] = machine.beta
-    return support, table
 
 
 def sum_kernels(
