@@ -25,7 +25,7 @@ def as_numbers(data: Any, name: str, *, ensure_2d: bool = True) -> Floats:
     values = unframed(data)
     if values is not data:
         values = np.require(values, np.float64, ["C", "W"])
-    if is_clean(values, np.float64):
+    if is_clean(values, np.float64, ensure_2d):
         return values  # check_array alone would double the time of a one-row prediction
     with naming_the_cause(data, name):
         array = check_array(
@@ -51,10 +51,12 @@ def unframed(data: Any) -> Any:
     return data
 
 
-def is_clean(data: Any, dtype: type[np.floating]) -> bool:
-    """Whether it is plainly a finite, row-major table of this type."""
+def is_clean(data: Any, dtype: type[np.floating], ensure_2d: bool = True) -> bool:
+    """Whether it is plainly a finite, row-major table of this type; or else one column."""
     is_plain = type(data) is np.ndarray and data.dtype == dtype and data.flags.carray
-    return bool(is_plain and data.ndim == 2 and data.size and _has_finite_sum(data))
+    return bool(
+        is_plain and 1 + ensure_2d <= data.ndim <= 2 and data.size and _has_finite_sum(data)
+    )
 
 
 def is_finite(array: NDArray[Any]) -> bool:

@@ -123,8 +123,11 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         return centres
 
     def _run(self, rows: Rows, k: int, random: np.random.RandomState) -> Run:
-        steps = lloyd(rows, self._start(rows, k, random), self.algorithm != "lloyd")
+        steps = lloyd(rows, self._start(rows, k, random), self._uses_bounds(rows))
         return Run(rows, steps, self.max_iter, self.tol)
+
+    def _uses_bounds(self, rows: Rows) -> bool:
+        return self.algorithm != "lloyd"
 
     def _best_of(
         self, n_runs: int, rows: Rows, k: int, random: np.random.RandomState, verbose: int = 0

@@ -15,6 +15,7 @@ from mlbook.cluster._sums import Sums
 from mlbook.cluster._tiles import Labels
 
 STRATEGIES = {"biggest_inertia": "inertia", "largest_cluster": "size"}
+FEW_VALUES = 30_000  # in a smaller split, measuring every distance is quicker than keeping bounds
 
 
 class Cluster(NamedTuple):
@@ -140,6 +141,9 @@ class BisectingKMeans(BaseKMeans):
         self.labels_, self.inertia_, self._splits = labels, rows.inertia(centres, labels), splits
         self._warn(all(split.converged for split in splits), len(clusters))
         return self
+
+    def _uses_bounds(self, rows: Rows) -> bool:
+        return super()._uses_bounds(rows) and len(rows) * (rows.X.shape[1] + 4) > FEW_VALUES
 
     def _label(self, rows: Rows) -> Labels:
         groups = [np.arange(len(rows))]

@@ -52,9 +52,10 @@ class Run:
             yield step
             self.converged = self._is_small(shift, step)
             if not self.converged:
-                self.converged = np.array_equal(step.means, step.centres)
+                moves = step.means - step.centres
+                self.converged = not np.count_nonzero(moves)
                 if self.n_iter < self.max_iter:
-                    self.n_iter, shift = self.n_iter + 1, np.square(step.means - step.centres).sum()
+                    self.n_iter, shift = self.n_iter + 1, np.einsum("cj,cj", moves, moves)
                     continue
             return
 
@@ -66,7 +67,7 @@ class Run:
 
     def _is_small(self, shift: float, step: Step) -> bool:
         """Whether the squared shift that led to this step is within `tol` times the variance."""
-        if self.tol == 0 or not step.sizes.all():
+        if self.tol == 0 or np.count_nonzero(step.sizes) < len(step.sizes):
             return False
         total = step.sizes.sum()
         if not self._scatter:

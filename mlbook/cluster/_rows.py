@@ -43,6 +43,9 @@ class Rows:
         self, function: Callable[[slice], Any], n_centres: int, most_values: int = 2**30
     ) -> None:
         """Call `function` on slices of whole chunks that cover the rows."""
+        if len(self.X) <= CHUNK:
+            function(slice(0, CHUNK))
+            return
         row_work = ROW_WORK + (1 + n_centres // 4) * self.X.shape[1]
         n_threads = count_threads(self.n_jobs, len(self) * row_work // 4)
         longest = min(TASK_WORK // row_work, most_values // (self.X.shape[1] + 4))

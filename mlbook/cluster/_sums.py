@@ -37,31 +37,53 @@ class Sums:
 
     def means(self, labels: Labels, centres: Floats) -> Floats:
         """Where these centres go next."""
-        anchors = self._anchor_rows
-        self._count(labels, anchors == UNCOUNTED)
-        worn = np.any(self._traffic > MOST_TRAFFIC * self._held, axis=1)
-        # An anchor that has left still serves, unless the rows are all to one side of it.
-        has_left = (anchors != UNCOUNTED) & (labels[anchors] != np.arange(len(anchors)))
-        worn |= has_left & (abs(self._sums).sum(axis=1) >= 0.99 * self._held[:, 1])
-        if worn.any():
+        books = self._anchor_rows, self._sums, self._held, self._traffic
+        self._count(labels, self._anchor_rows == UNCOUNTED)
+        if find_worn(labels, *books, worn := np.empty(len(centres), bool)):
             self._count(labels, worn)
+        if np.count_nonzero(self.sizes) == len(centres):
+            return self._anchors + self._sums / self._held[:, :1]
         empty = self.sizes == 0
         means = self._anchors + self._sums / (self.sizes + empty)[:, None]
-        if empty.any():
-            means[empty] = centres[empty]
-            relocate(self.rows, labels, means, np.flatnonzero(empty))
+        means[empty] = centres[empty]
+        relocate(self.rows, labels, means, np.flatnonzero(empty))
         return means
 
     def _count(self, labels: Labels, afresh: NDArray[np.bool_]) -> None:
         X, weights = self.rows.X, self.rows.weights
-        if afresh.any():
+        if np.count_nonzero(afresh):
             self._anchor_rows[afresh] = UNCOUNTED
             restart(weights, labels, afresh, self._counted, self._anchor_rows)
             self._anchors[afresh] = X[self._anchor_rows[afresh]]
             self._sums[afresh] = self._held[afresh] = self._traffic[afresh] = 0
         books = self._anchors, self._sums, self._held, self._traffic
-        moved = np.flatnonzero(labels != self._counted)
+        (moved,) = (labels != self._counted).nonzero()
         transfer(X, moved, weights, labels, self._counted, afresh, *books)
+
+
+@kernel
+def find_worn(
+    labels: Labels,
+    anchors: Ints,
+    sums: Floats,
+    held: Floats,
+    traffic: Floats,
+    worn: NDArray[np.bool_],
+) -> int:
+    """Mark the sums that must be made afresh, and count them."""
+    n_worn = 0
+    for c in range(len(worn)):
+        worn[c] = (
+            traffic[c, 0] > MOST_TRAFFIC * held[c, 0] or traffic[c, 1] > MOST_TRAFFIC * held[c, 1]
+        )
+        # An anchor that has left still serves, unless the rows are all to one side of it.
+        if anchors[c] != UNCOUNTED and labels[anchors[c]] != c:
+            offset = 0.0
+            for total in sums[c]:
+                offset += abs(total)
+            worn[c] |= offset >= 0.99 * held[c, 1]
+        n_worn += worn[c]
+    return n_worn
 
 
 def relocate(rows: Rows, labels: Labels, centres: Floats, empty: Ints) -> None:

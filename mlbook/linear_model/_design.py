@@ -15,7 +15,7 @@ from mlbook._validation import as_numbers, as_targets, as_weights, check_spread,
 
 EPSILON = float(np.finfo(float).eps)
 # A block fits in a core's cache, but is tall enough to repay adding its product to the total.
-BLOCK_CELLS, SHORTEST_BLOCK = 2**15, 512
+BLOCK_CELLS, SHORTEST_BLOCK, NARROWEST_STRIP = 2**15, 512, 256
 # The rows are dealt into shares whose number does not depend on the threads.
 N_SHARES, SHARE_CELLS = 8, 2**17
 # With more columns than this, BLAS's own threads do better than a total for each share.
@@ -105,11 +105,21 @@ class Design:
         """The whole matrix, without the rows of weight 0."""
         matrix = np.empty((len(self.X), self.width))
         shares = blocks(len(matrix), 1 + SHARE_CELLS // self.width)
-        run_all(lambda rows: self._fill(rows.start, matrix[rows]), shares, self.n_threads)
+        run_all(
+            lambda rows: self._fill(rows.start, matrix[rows]), shares, self.n_threads, blas=False
+        )
+        sums, squares = np.zeros((2, self.width))
+
+        def finish(some: slice) -> None:
+            start, stop = 1 + some.start, 1 + some.stop
+            centre(matrix, start, sums[start:stop], squares[start:stop], self.fit_intercept)
+
+        strips = blocks(
+            self.width - 1, NARROWEST_STRIP + BLOCK_CELLS // len(matrix), self.n_threads
+        )
+        run_all(finish, strips, self.n_threads, blas=False)
         with np.errstate(all="ignore"):
-            self._measure((self.roots @ matrix)[1:], np.einsum("ij,ij->j", matrix, matrix)[1:])
-        if self.fit_intercept:
-            run_all(lambda rows: centre(matrix[rows], self.means), shares, self.n_threads)
+            self._measure(sums[1:], squares[1:])
         return matrix[:, 1:] if self.n_rows == len(matrix) else matrix[self.roots > 0, 1:]
 
     def triangle(self) -> Floats:
@@ -218,9 +228,14 @@ def shift_rows(
 
 
 @kernel
-def centre(block: Floats, means: Floats) -> None:
-    """Subtract the means from rows that `shift_rows` made."""
-    for i in range(len(block)):
-        row, root = block[i], block[i, 0]
-        for j in range(len(means)):
-            row[1 + j] -= root * means[j]
+def centre(matrix: Floats, start: int, sums: Floats, squares: Floats, subtract: bool) -> None:
+    """Measure a strip of the columns that `shift_rows` made, and centre it while it is in cache."""
+    for i in range(len(matrix)):
+        row, root = matrix[i, start:], matrix[i, 0]
+        for j in range(len(sums)):
+            sums[j] += root * row[j]
+            squares[j] += row[j] * row[j]
+    for i in range(len(matrix) if subtract else 0):
+        row, root = matrix[i, start:], matrix[i, 0]
+        for j in range(len(sums)):
+            row[j] -= root * sums[j]

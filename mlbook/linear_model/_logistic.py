@@ -65,7 +65,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
     learning_rate : float or None
         The first step size of "sgd" and `partial_fit`, on scaled columns. None chooses one.
     batch_size : int
-        Their number of rows for each update.
+        Their number of rows for each update. Late in a long stream, when its steps are short,
+        `partial_fit` takes several batches in one update.
 
     Attributes
     ----------
@@ -170,8 +171,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
             seen = earlier.with_rows(matrix, weights, self.fit_intercept)
             objective, seen = self._objective(X, matrix, labels, weights, len(classes), seen)
         start = np.zeros(objective.n_parameters) if is_new else self._parameters(objective)
-        step = next(self._stochastic(self._rng).epochs(objective, start, seen, earlier.n_rows))
-        return self._keep(classes, objective, step.theta, 1, seen)
+        theta = self._stochastic(self._rng).one_pass(objective, start, seen)
+        return self._keep(classes, objective, theta, 1, seen)
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of ``classes_[1]``; or, with more classes, a score for each."""

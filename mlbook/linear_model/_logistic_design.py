@@ -155,9 +155,12 @@ class Design:
             if isinstance(rows, slice):
                 return SparseRows(self.X, rows, squared)
             return SparseRows(self.X[rows], slice(0, len(rows)), squared)
+        # `take` is quicker than indexing, but would first copy a matrix in any other layout.
+        can_take = not isinstance(rows, slice) and self.X.flags.c_contiguous
+        values = self.X.take(rows, axis=0) if can_take else self.X[rows]
         if not (squared or self.subtracts):
-            return DenseRows(np.asarray(self.X[rows], np.float64))
-        values = self.X[rows] - self.centre
+            return DenseRows(np.asarray(values, np.float64))
+        values = values - self.centre
         return DenseRows(np.square(values, out=values) if squared else values)
 
     def sweep(self, visit: Callable[[slice, Floats], Any], n_scores: int) -> tuple[float, Floats]:

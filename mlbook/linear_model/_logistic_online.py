@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,9 @@ from scipy.sparse import issparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from mlbook import optimize
+from mlbook._threads import blocks
 from mlbook._typing import Floats, Ints
+from mlbook.linear_model._logistic_design import CACHED_VALUES
 from mlbook.linear_model._logistic_objective import LogisticObjective
 
 DELAY = 300  # the updates after which the step size has halved
@@ -32,9 +35,12 @@ class Seen(NamedTuple):
             X = X.copy()
             X.sum_duplicates()
             mean, variance = mean_variance_axis(X, 0, weights)
+            filled = weights @ (X != 0)
         else:
             mean = weights @ X / added
-            variance = weights @ (X - mean) ** 2 / added
+            pieces = blocks(len(X), 1 + CACHED_VALUES // X.shape[1])
+            variance = sum(weights[rows] @ (X[rows] - mean) ** 2 for rows in pieces) / added
+            filled = sum(weights[rows] @ (X[rows] != 0) for rows in pieces)
         if not centred:
             mean, variance = 0 * mean, variance + mean**2
         weight, shift = self.weight + added, mean - self.mean
@@ -43,7 +49,7 @@ class Seen(NamedTuple):
             weight=weight,
             mean=self.mean + shift * added / weight,
             squares=self.squares + added * (variance + shift**2 * self.weight / weight),
-            filled=self.filled + weights @ (X != 0),
+            filled=self.filled + filled,
         )
 
     def spread(self) -> Floats:
@@ -60,31 +66,59 @@ class Stochastic(NamedTuple):
     random_state: Any
 
     def epochs(
-        self, objective: LogisticObjective, start: Floats, seen: Seen, n_earlier: int = 0
+        self, objective: LogisticObjective, start: Floats, seen: Seen
     ) -> Iterator[optimize.StochasticStep]:
-        """Steps without end. The step size has already decayed over `n_earlier` rows."""
-        N = objective.design.N
-        batch_size = min(self.batch_size, N)
-        # A row's curvature is at most a quarter of its squared length. A batch averages out some
-        # noise, and the first few rows give scales that cannot be trusted.
-        eta = 2 * math.sqrt(batch_size) / seen.row_square * seen.n_rows / (seen.n_rows + 10)
-        eta = self.learning_rate or eta / max(1, eta * objective.prices.max())
-        rule = optimize.Descent(optimize.Decay(eta, DELAY))
-        rule.t = n_earlier // batch_size
-
-        def batch_objective(theta: Floats, rows: Ints) -> tuple[float, Floats]:
-            """An epoch's last batch may be short, and should then move θ less."""
-            value, gradient = objective(theta, rows)
-            if len(rows) < batch_size:
-                gradient *= len(rows) / batch_size
-            return value, gradient
-
+        """Steps without end."""
+        N, (size, eta) = objective.design.N, self._first_update(objective, seen)
         return optimize.sgd(
-            batch_objective,
+            partial(_in_proportion, objective, size, np.arange(N)),
             start,
             N,
-            rule,
-            batch_size=batch_size,
+            optimize.Descent(optimize.Decay(eta, DELAY)),
+            batch_size=size,
             n_epochs=None,
             random_state=self.random_state,
         )
+
+    def one_pass(self, objective: LogisticObjective, theta: Floats, seen: Seen) -> Floats:
+        """Go on over the newest rows of a stream.
+
+        Once the step size has decayed far enough, several batches together still cannot overshoot.
+        They then make one update, so a long stream needs few.
+        """
+        N, (size, eta) = objective.design.N, self._first_update(objective, seen)
+        # No curvature exceeds half the mean squared length of a row, plus the penalty's.
+        longest_step = 1.5 / (seen.row_square / 2 + objective.prices.max())
+        order, n_done = self.random_state.permutation(N), seen.n_rows - N
+        while len(order):
+            step_size = optimize.Decay(eta, DELAY)(n_done / size)
+            # A batch that is long beside the stream so far would skip part of the decay.
+            n_merged = min(longest_step / step_size, n_done / size / DELAY)
+            length = size * max(1, int(n_merged))
+            rows, order = np.split(order, [DELAY * length])
+            rule = optimize.Descent(optimize.Decay(eta, DELAY * size / length))
+            rule.t = n_done // length
+            batches = partial(_in_proportion, objective, size, rows)
+            (step,) = optimize.sgd(
+                batches, theta, len(rows), rule, batch_size=length, shuffle=False
+            )
+            theta, n_done = step.theta, n_done + len(rows)
+        return theta
+
+    def _first_update(self, objective: LogisticObjective, seen: Seen) -> tuple[int, float]:
+        """Its number of rows, and its step size."""
+        size = min(self.batch_size, objective.design.N)
+        # A row's curvature is at most a quarter of its squared length. A batch averages out some
+        # noise, and the first few rows give scales that cannot be trusted.
+        eta = 2 * math.sqrt(size) / seen.row_square * seen.n_rows / (seen.n_rows + 10)
+        return size, self.learning_rate or eta / max(1, eta * objective.prices.max())
+
+
+def _in_proportion(
+    objective: LogisticObjective, size: int, rows: Ints, theta: Floats, batch: Ints
+) -> tuple[float, Floats]:
+    """The objective on ``rows[batch]``. A batch moves θ in proportion to its length."""
+    value, gradient = objective(theta, rows[batch])
+    if len(batch) != size:
+        gradient *= len(batch) / size
+    return value, gradient

@@ -326,6 +326,29 @@ def test_partial_fit_is_the_textbook_update():
     assert_allclose(model.partial_fit([[1, 1]], [0]).coef_, [[0.25 - eta / 2, -0.25 - eta / 2]])
 
 
+def test_a_long_stream_takes_merged_batches_in_proportion():
+    # All rows are alike, so their order cannot matter, and the steps can be followed by hand.
+    model = LogisticRegression(None, fit_intercept=False, learning_rate=0.01, batch_size=2)
+    w = n_done = 0
+    for length in [2] * 600 + [4] * 300 + [8, 3]:
+        w += 0.01 / (1 + n_done / 600) * length / 2 / (1 + np.exp(w))
+        n_done += length
+    model.partial_fit(np.ones((n_done, 1)), np.ones(n_done), [0, 1])
+    assert_allclose(model.coef_, [[w]], rtol=1e-12)
+
+
+@pytest.mark.parametrize(("K", "size"), [(2, 7001), (3, 400_000)])
+def test_a_long_stream_of_correlated_rows_comes_close(K, size):
+    # Copies of one weak column have the greatest curvature that rows of their length can have.
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400_000, 1)) + 0.1 * rng.normal(size=(400_000, 20))
+    y = (0.2 * X[:, :K] * np.arange(K) + rng.gumbel(size=(len(X), K))).argmax(axis=1)
+    model = LogisticRegression(random_state=0)
+    for start in range(0, len(y), size):
+        model.partial_fit(X[start : start + size], y[start : start + size], classes=range(K))
+    assert total(model, X, y) < 1.01 * total(theirs(X, y), X, y)
+
+
 def test_partial_fit_goes_on_from_fit_and_survives_a_pickle_and_a_bad_batch():
     X, y = noisy(6000)
     model = LogisticRegression(random_state=0).fit(X[:5000], y[:5000])

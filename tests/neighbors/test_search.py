@@ -154,3 +154,14 @@ def test_the_product_is_a_lower_bound_and_a_close_one(dtype, d, offset):
     squared, norms = cdist(X, X, "sqeuclidean"), (X**2).sum(axis=1)
     assert np.all(bounds <= squared)
     assert np.all(squared - bounds <= 4 * (d + 4) * np.finfo(dtype).eps * (norms + norms[:, None]))
+
+
+@pytest.mark.parametrize("p", [1, 2, 3])
+@pytest.mark.parametrize(("N", "d", "k"), [(700, 20, 5), (700, 3, 300), (30, 5000, 4)])
+def test_float32_points_are_measured_in_float64(N, d, k, p):
+    X = (1000 + np.random.default_rng(0).normal(size=(N, d))).astype(np.float32)
+    queries = X[:20] + np.random.default_rng(1).normal(size=(20, d)) / 3
+    distances, rows = neighbours(X, queries, k, "brute", p=p)
+    expected = exhaustive(X.astype(float), queries, k, p)
+    assert_array_equal(rows, expected[1])
+    assert_allclose(distances, expected[0], rtol=1e-12)
