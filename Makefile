@@ -4,6 +4,10 @@ READY := .venv/.ready
 
 .PHONY: book pdf test lab refresh lint bench clean
 
+# These run several processes at once, so a library's idle threads must sleep instead of spinning.
+book test: export OPENBLAS_THREAD_TIMEOUT = 4
+book test: export OMP_WAIT_POLICY = passive
+
 book: $(READY)
 	$(BIN)/jupyter-book build . --all -W -n --keep-going
 

@@ -22,8 +22,11 @@ def pytest_collectstart(collector):
 def pytest_collection_modifyitems(items):
     """One process builds the book, and one runs each notebook's cells in order."""
     for item in items:
-        if "site" in getattr(item, "fixturenames", ()):
-            item.add_marker(pytest.mark.xdist_group("site"))
-        else:
-            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{item.path.stem}"))
-    items.sort(key=lambda item: "site" not in getattr(item, "fixturenames", ()))  # the longest
+        item.add_marker(pytest.mark.xdist_group(_group(item)))
+    items.sort(key=lambda item: _group(item) != "site")  # the longest goes first
+
+
+def _group(item):
+    if "site" in getattr(item, "fixturenames", ()):
+        return "site"
+    return f"{item.path.parent.name}-{item.path.stem}"

@@ -117,7 +117,7 @@ def separate(nodes: Tree, n_roots: int) -> list[Tree]:
     if n_roots == 1:
         return [nodes]
     owners = np.arange(nodes.node_count, dtype=np.uint16)  # NumPy sorts these by counting
-    inherit(nodes, owners)
+    inherit(nodes.first_child, nodes.n_children, owners)
     order = owners.argsort(kind="stable")
     place = np.empty(len(order), np.int32)
     place[order] = np.arange(len(order))
@@ -130,7 +130,9 @@ def separate(nodes: Tree, n_roots: int) -> list[Tree]:
 
 
 @kernel
-def inherit(tree: Tree, owners: NDArray[np.uint16]) -> None:
+def inherit(
+    first_child: NDArray[np.int32], n_children: NDArray[np.int32], owners: NDArray[np.uint16]
+) -> None:
     for node in range(len(owners)):
-        for b in range(tree.n_children[node]):
-            owners[tree.first_child[node] + b] = owners[node]
+        for b in range(n_children[node]):
+            owners[first_child[node] + b] = owners[node]

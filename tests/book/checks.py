@@ -1,7 +1,9 @@
 """What can be wrong with a chapter's pair or a built page. Each check returns its complaints."""
 
+import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import jupytext
@@ -47,24 +49,39 @@ def build(source, output):
     )
 
 
-def page_problems(browser, path, viewport):
-    """Open a page from disk, with every fold open and the network refused."""
+@contextmanager
+def inspected(browser, path):
+    """A page, opened from disk with the network refused, and the list of its problems so far."""
     problems = []
 
     def refuse_the_network(route):
-        if route.request.url.startswith("file:"):
-            route.continue_()
-        else:
-            problems.append(f"network request: {route.request.url}")
-            route.abort()
+        problems.append(f"network request: {route.request.url}")
+        route.abort()
 
-    with browser.new_context(viewport=viewport) as context:
-        context.route("**/*", refuse_the_network)
+    def note_error(error):
+        if "THEBE_JS_URL" not in error.message:  # the theme declares it twice, to no effect
+            problems.append(f"script error: {error.message}")
+
+    with browser.new_context(viewport=PHONE) as context:
+        context.route(re.compile("^(?!file:)"), refuse_the_network)
         page = context.new_page()
         page.on("requestfailed", lambda request: problems.append(f"not loaded: {request.url}"))
-        page.on("pageerror", lambda error: problems.append(f"script error: {error.message}"))
+        page.on("pageerror", note_error)
         page.goto(path.as_uri(), wait_until="networkidle")
         page.wait_for_load_state("load")  # on a busy machine the network idles before parsing ends
-        problems += page.evaluate((Path(__file__).parent / "inspect_page.js").read_text())
-    # The theme declares this constant twice, to no effect.
-    return [problem for problem in problems if "THEBE_JS_URL" not in problem]
+        yield page, problems
+
+
+def layout_problems(page):
+    """With every fold open, at a phone's width and at a desktop's."""
+    problems = []
+    for viewport in PHONE, DESKTOP:
+        page.set_viewport_size(viewport)
+        found = page.evaluate((Path(__file__).parent / "inspect_page.js").read_text())
+        problems += [f"at {viewport['width']} px, {problem}" for problem in found]
+    return problems
+
+
+def page_problems(browser, path):
+    with inspected(browser, path) as (page, problems):
+        return layout_problems(page) + problems

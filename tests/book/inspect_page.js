@@ -1,7 +1,7 @@
 async () => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   // MathJax loads in the background, and may be late on a busy machine.
-  for (let i = 0; i < 600 && all(".math").length && !all("mjx-container").length; i++) {
+  for (let i = 0; i < 600 && all(".math").length && !window.MathJax?.startup?.promise; i++) {
     await new Promise((resolve) => setTimeout(resolve, 100));
   }
   await window.MathJax?.startup?.promise;

@@ -1,6 +1,7 @@
 """Each check of the book fails when the thing that it guards is broken."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import jupytext
 import nbformat
 import pytest
 
-from tests.book.checks import PHONE, ROOT, build, page_problems, pair_problems
+from tests.book.checks import ROOT, build, page_problems, pair_problems
 from tools.refresh import refresh
 
 CHAPTER = """\
@@ -114,19 +115,25 @@ def small_book(folder, pages):
     return build(folder, folder)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "{eq}`nowhere`",
-        "{ref}`nowhere`",
-        "{prf:ref}`nowhere`",
-        "[a link](nowhere.ipynb)",
-        CHAPTER.replace("%time x = 0.25", "assert 'nowhere' == 0"),
-    ],
-    ids=["equation", "label", "theorem", "file", "assert"],
-)
-def test_a_broken_reference_or_check_fails_the_build(tmp_path, text):
-    done = small_book(tmp_path, {"sound": "Fine.", "broken": text})
+BROKEN_REFERENCES = {
+    "equation": "{eq}`no-equation`",
+    "label": "{ref}`no-label`",
+    "theorem": "{prf:ref}`no-theorem`",
+    "file": "[a link](no-file.ipynb)",
+}
+
+
+def test_each_broken_reference_is_a_warning_that_fails_the_build(tmp_path):
+    done = small_book(tmp_path, {"sound": "Fine.", **BROKEN_REFERENCES})
+    assert done.returncode != 0
+    report = done.stdout + done.stderr
+    for name in BROKEN_REFERENCES:
+        assert re.search(f"WARNING: .*no-{name}", report)
+
+
+def test_a_failed_check_fails_the_build(tmp_path):
+    broken = CHAPTER.replace("%time x = 0.25", "assert 'nowhere' == 0")
+    done = small_book(tmp_path, {"sound": "Fine.", "broken": broken})
     assert done.returncode != 0
     assert "nowhere" in done.stdout + done.stderr
 
@@ -148,7 +155,11 @@ SPOILED_PAGES = {
     "open_brace": (r"$\frac{1}{2$", "broken formula"),
     "unpaired_dollar": (r"Let $\alpha be small.", "broken formula"),
     "script": ('<script src="http://127.0.0.1:8/a.js"></script>', "network request"),
-    "wide": ('<div style="width: 420px">Wide.</div>', "scrolls sideways"),
+    "wide": ('<div style="width: 420px">Wide.</div>', "390 px, scrolls sideways"),
+    "wide_on_a_desktop": (
+        '<div style="width: calc(200vw - 500px)">Wide.</div>',
+        "1280 px, scrolls",
+    ),
     "wide_when_open": (
         '<details><summary>More</summary><div style="width: 420px">Wide.</div></details>',
         "scrolls sideways",
@@ -167,12 +178,12 @@ def spoiled_site(tmp_path_factory):
 
 
 def test_a_sound_page_passes(browser, spoiled_site):
-    assert page_problems(browser, spoiled_site / "sound.html", PHONE) == []
+    assert page_problems(browser, spoiled_site / "sound.html") == []
 
 
 @pytest.mark.parametrize("name", SPOILED_PAGES)
 def test_a_spoiled_page_fails(browser, spoiled_site, name):
-    problems = page_problems(browser, spoiled_site / f"{name}.html", PHONE)
+    problems = page_problems(browser, spoiled_site / f"{name}.html")
     assert SPOILED_PAGES[name][1] in " ".join(problems)
 
 

@@ -3,11 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.book.checks import CHAPTERS, DESKTOP, PHONE, ROOT, page_problems
+from tests.book.checks import CHAPTERS, PHONE, ROOT, inspected, layout_problems, page_problems
 
-PAGES = [
+CHAPTER_PAGES = [f"chapters/{chapter.name}" for chapter in CHAPTERS]
+OTHER_PAGES = [
     "chapters/index",
-    *(f"chapters/{chapter.name}" for chapter in CHAPTERS),
     *(
         page.relative_to(ROOT).with_suffix("").as_posix()
         for page in sorted(ROOT.glob("docs/**/*.md"))
@@ -17,26 +17,28 @@ PAGES = [
 
 
 def test_the_book_builds_without_warnings(site):
-    assert [page for page in ["index", *PAGES] if not (site / f"{page}.html").exists()] == []
+    pages = ["index", *CHAPTER_PAGES, *OTHER_PAGES]
+    assert [page for page in pages if not (site / f"{page}.html").exists()] == []
 
 
-@pytest.mark.parametrize("viewport", [PHONE, DESKTOP], ids=["phone", "desktop"])
-@pytest.mark.parametrize("name", PAGES)
-def test_page(browser, site, name, viewport):
-    assert page_problems(browser, site / f"{name}.html", viewport) == []
+@pytest.mark.parametrize("name", OTHER_PAGES)
+def test_page(browser, site, name):
+    assert page_problems(browser, site / f"{name}.html") == []
 
 
-@pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda path: path.name)
-def test_sliders_work_and_solutions_start_folded(browser, site, chapter):
-    with browser.new_page() as page:
-        page.goto((site / f"chapters/{chapter.name}.html").as_uri())
+@pytest.mark.parametrize("name", CHAPTER_PAGES)
+def test_chapter_page(browser, site, name):
+    """One test, because typesetting the page takes longer than all the checks."""
+    with inspected(browser, site / f"{name}.html") as (page, problems):
+        n_exercises = page.locator("div.exercise").count()
+        assert n_exercises >= 6
+        expect(page.locator("div.solution.toggle-hidden")).to_have_count(n_exercises)
+        assert layout_problems(page) == []
         sliders = page.locator(".mlbook-slider").all()
         assert sliders
         for slider in sliders:
             assert_slider_works(slider)
-        n_exercises = page.locator("div.exercise").count()
-        assert n_exercises >= 6
-        expect(page.locator("div.solution.toggle-hidden")).to_have_count(n_exercises)
+        assert problems == []
 
 
 def assert_slider_works(slider):
