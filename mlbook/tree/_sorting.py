@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import inlined, signed, unsigned
+from mlbook._compile import inlined, signed, subroutine, unsigned
 from mlbook._lanes import LANE_BYTES, aligned, choose, load, spread, store
 from mlbook._typing import Floats, Ints
 from mlbook.tree._purity import AMOUNT, COUNT, TARGET, WEIGHT, slot_of
@@ -45,7 +45,7 @@ def make_scratch(n_entries: int, most_cells: int, n_slots: int) -> Scratch:
     )
 
 
-@inlined
+@subroutine
 def merge_entries(
     ranks: NDArray[Any], rows: NDArray[Any], entries: Floats, n_cells: int, scratch: Scratch
 ) -> int:
@@ -82,7 +82,7 @@ def sort_few(keys: Ints, n: int, low: int, short: NDArray[np.int32], out: Ints) 
         out[unsigned(places[e])] = keys[e]
 
 
-@inlined
+@subroutine
 def sort_entries(ranks: NDArray[Any], rows: NDArray[Any], scratch: Scratch) -> int:
     """Key the entries and sort them by rank. Return where the result starts in `keys`."""
     keys, buckets = scratch.keys, scratch.buckets
