@@ -42,7 +42,8 @@ class Preconditioner:
         n_matrices, n = (1, q * K) if self.is_joint else (K, q)
         self.is_whole = q == width and n_matrices == 1
         curvatures = np.abs(self.objective.slopes)
-        curvatures *= (1 - curvatures) * self.objective.shares
+        for line in curvatures:  # one at a time, to save memory
+            line *= (1 - line) * self.objective.shares
         self.head, self.tail = np.arange(width), None
         if q < width:
             self.head = np.append(np.sort(self._ranking[: q - 1]), width - 1)

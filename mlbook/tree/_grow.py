@@ -252,7 +252,7 @@ class Grower:
         self._resize(self.n_nodes)
         tree = self.tree
         if self.impurity:
-            for block in blocks(self.n_nodes, 1 + 2**20 // tree.value.shape[1]):
+            for block in blocks(self.n_nodes, 1 + 2**16 // tree.value.shape[1]):
                 tree.impurity[block] = self.impurity(tree.value[block])
         tree.feature[tree.kind == LEAF] = NO_FEATURE
         (nodes,) = np.nonzero(tree.kind == THRESHOLD)
