@@ -38,6 +38,7 @@ FORMS: dict[str, Callable[[Any], Any]] = {
     "counts": lambda X: np.floor(np.exp(X)),
     "codes": lambda X: np.clip(np.round(X) + 2, 0, 4).astype(np.int64),
     "5% gaps": lambda X: np.where(np.random.default_rng(1).random(X.shape) < 0.05, np.nan, X),
+    "Booleans": lambda X: X > 1,
     "float32": lambda X: X.astype(np.float32),
 }
 

@@ -28,7 +28,7 @@ signed = cast(Callable[[Any], int], np.intp)
 unsigned = cast(Callable[[Any], int], np.uintp)
 
 
-# The files that each subroutine's compiled code may come from, by the subroutine's id.
+# The files that each function's compiled code may come from, by the function's id.
 _FILES: dict[int, set[str]] = {}
 
 
@@ -59,7 +59,7 @@ def _remembered(compiled: Any, function: Any) -> Any:
 
 def kernel(function: Function) -> Function:
     """Compile a loop that Python calls. It rounds as Python would, on every processor."""
-    return cast(Function, _cached(function))
+    return cast(Function, _remembered(_cached(function), function))
 
 
 def rough_kernel(function: Function) -> Function:
@@ -68,7 +68,7 @@ def rough_kernel(function: Function) -> Function:
     The last bits depend on the processor: use it only where a rounding bound absorbs them.
     """
     flags = {"reassoc", "contract", "nsz", "nnan"}
-    return cast(Function, _cached(function, fastmath=flags))
+    return cast(Function, _remembered(_cached(function, fastmath=flags), function))
 
 
 def subroutine(function: Function) -> Function:

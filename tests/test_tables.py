@@ -171,3 +171,19 @@ def test_columns_that_are_ranked_together_are_ranked_as_if_alone(n):
         values, codes = np.unique(column, return_inverse=True)
         assert_array_equal(ranks, codes)
         assert gap_rank == np.count_nonzero(~np.isnan(values))
+
+
+@each_model
+@pytest.mark.parametrize(
+    "form", [np.asarray, pd.DataFrame, lambda X: pd.DataFrame(X).astype({0: int})]
+)
+def test_booleans_are_the_categories_that_words_would_be(model, form):
+    rng = np.random.default_rng(0)
+    X, queries = rng.random((2, 700, 4)) < 0.4
+    y = X[:, 0] ^ X[:, 1] & X[:, 3] | (rng.random(700) < 0.2)
+    for is_constant in (False, True):  # False is then an unseen category
+        X[:, 3] |= is_constant
+        expected = (
+            model().fit(np.where(X, "yes", "no"), y).predict_proba(np.where(queries, "yes", "no"))
+        )
+        assert_allclose(model().fit(form(X), y).predict_proba(form(queries)), expected)

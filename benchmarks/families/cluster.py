@@ -50,6 +50,7 @@ WORKLOADS = [
     W("k-means fit", fit, bundled("iris"), k=3, small=True),
     # Only with no tolerance do the two stop each split at the same place.
     W("k-means fit", fit, gaussian(100_000, 20, classes=10), k=10, model="BisectingKMeans", tol=0),
+    W("k-means fit", fit, gaussian(20_000, 8, classes=5), k=200, model="BisectingKMeans", tol=0),
     W("k-means predict", predict, gaussian(5000, 3, 10**6, classes=10), k=32),
     W("k-means predict", predict, gaussian(5000, 100, 10**5, classes=10), k=50),
     W("k-means predict", predict, gaussian(5000, 100, 10**5, classes=10), k=50, method="transform"),

@@ -80,6 +80,7 @@ USUAL, SMALL = gaussian(30_000, 25, 30_000, classes=3), gaussian(3000, 25, 10_00
 SORTED, FORTRAN, FRAME = (
     rearranged(USUAL, how) for how in ("sorted", "Fortran order", "DataFrame")
 )
+DUMMIES = rearranged(gaussian(20_000, 60, 20_000, classes=3, form="Booleans"), "DataFrame")
 ONE_ROW = rearranged(gaussian(1000, 25, 1), "DataFrame")
 
 WORKLOADS = [
@@ -90,9 +91,10 @@ WORKLOADS = [
     *(W("fit, 2,000 columns", fit, WIDE, model=m) for m in (LOGISTIC, "GaussianNB", "SVC")),
     W("fit, 2,000 columns", fit, WIDE, model=FOREST, n_estimators=30),
     W("fit, 2,000 columns", fit, WIDE, model="AdaBoostClassifier", n_estimators=3),
-    *(W("fit, few long rows", fit, FLAT, model=m) for m in (LOGISTIC, "SVC", FOREST)),
+    *(W("fit, few long rows", fit, FLAT, model=m) for m in (LOGISTIC, "SVC", FOREST, NEIGHBOURS)),
     W("fit, few long rows", fit, friedman(100, 20_000, 300), model="Ridge"),
     *(W("fit, 100 classes", fit, MANY, model=m) for m in (LOGISTIC, "SVC", CART)),
+    W("fit, 200 classes", fit, gaussian(4000, 20, 1000, classes=200), model="SVC"),
     W("fit, best leaf first", fit, USUAL, model=FOREST, n_estimators=10, max_leaf_nodes=200),
     *(
         W("fit, other layouts", fit, data, model=model)
@@ -100,6 +102,7 @@ WORKLOADS = [
         for model in (LOGISTIC, "GaussianNB")
     ),
     W("fit, other layouts", fit, SORTED, model=CART),
+    W("fit, other layouts", fit, DUMMIES, model=CART),
     W("fit, other layouts", fit, FRAME, model=FOREST, n_estimators=10),
     W("fit, other layouts", fit, FORTRAN, model=NETWORK, max_iter=5),
     W(
@@ -113,6 +116,7 @@ WORKLOADS = [
     W("fit, text columns", with_text, table("credit"), model=FOREST),
     W("voting fit", vote, USUAL),
     *(W("predict, other layouts", answer, FRAME, model=m) for m in (LOGISTIC, "GaussianNB", CART)),
+    W("predict, other layouts", answer, DUMMIES, model=CART),
     W("predict, other layouts", answer, FORTRAN, model="Perceptron"),
     W("predict, other layouts", answer, FORTRAN, model=FOREST, n_estimators=10),
     *(
@@ -123,6 +127,13 @@ WORKLOADS = [
     *(W("`partial_fit`", stream, USUAL, model=m) for m in ("GaussianNB", "BernoulliNB", NETWORK)),
     *(W("`partial_fit`", stream, USUAL, model=m) for m in (LOGISTIC, "Perceptron")),
     W("`partial_fit`", stream, USUAL, model=LOGISTIC, batch=30_000),
+    W(
+        "`partial_fit`",
+        stream,
+        gaussian(500_000, 25, 5000, classes=3),
+        model=LOGISTIC,
+        batch=50_000,
+    ),
     W("grid search", search, SMALL, model="SVC", C=[0.3, 3]),
     W("grid search", search, SMALL, model=CART, max_depth=[3, 6, None]),
     W("grid search", search, USUAL, model=LOGISTIC, C=[0.01, 0.1, 1]),

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 from sklearn import linear_model as theirs
 from sklearn.datasets import make_friedman1
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import OneHotEncoder
 
-from benchmarks.data import Data, Input, bundled
+from benchmarks.data import Data, Input, bundled, documents, reviews
 from benchmarks.measure import Contest
 from benchmarks.measure import Workload as W
 from mlbook import linear_model as ours
@@ -61,23 +63,47 @@ def wages() -> Input:
     return Input("wages, 28,155 × 8", load)
 
 
-def _same_predictions(data: Data) -> Any:
-    return lambda a, b: np.allclose(a.predict(data.queries), b.predict(data.queries), atol=1e-6)
+def one_hot_wages() -> Input:
+    """As a pipeline's `OneHotEncoder` gives it: sparse, with a column for every value."""
+
+    def load() -> Data:
+        table, wage = load_book_data("wages")
+        X = OneHotEncoder().fit_transform(table)
+        return Data(X, np.log(np.asarray(wage)), X[:100])
+
+    return Input("wages, sparse one-hot", load)
 
 
-def least_squares(data: Data) -> Contest:
+def scored(source: Input, tf_idf: bool = False) -> Input:
+    """Documents, with 1 for the first class and 0 for the others."""
+
+    def load() -> Data:
+        data = source.load()
+        X = TfidfTransformer().fit_transform(data.X) if tf_idf else data.X.astype(float)
+        X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)  # for the peer
+        return Data(X, 1.0 * (np.asarray(data.y) == np.min(data.y)), X[:100])
+
+    return Input(source.label + ", tf-idf" * tf_idf, load)
+
+
+def _same_predictions(data: Data, atol: float = 1e-6) -> Any:
+    return lambda a, b: np.allclose(a.predict(data.queries), b.predict(data.queries), atol=atol)
+
+
+def least_squares(data: Data, atol: float = 1e-6) -> Contest:
     return Contest(
         lambda: ours.LinearRegression().fit(data.X, data.y),
         lambda: theirs.LinearRegression().fit(data.X, data.y),
-        _same_predictions(data),
+        _same_predictions(data, atol),
     )
 
 
-def ridge(data: Data) -> Contest:
+def ridge(data: Data, peer_tol: float = 1e-4, atol: float = 1e-6) -> Contest:
+    """The peer iterates only on sparse rows, and `peer_tol` is what it needs there to agree."""
     return Contest(
         lambda: ours.Ridge().fit(data.X, data.y),
-        lambda: theirs.Ridge().fit(data.X, data.y),
-        _same_predictions(data),
+        lambda: theirs.Ridge(tol=peer_tol).fit(data.X, data.y),
+        _same_predictions(data, atol),
     )
 
 
@@ -85,7 +111,7 @@ def _as_low(data: Data, alphas: Any, a: Any, b: Any, centre: bool) -> bool:
     """Whether each column of a has an objective as low as b's, within the solvers' tolerance."""
 
     def objective(W: Any) -> Any:
-        residuals = np.asarray(data.y)[:, None] - np.asarray(data.X) @ W
+        residuals = np.asarray(data.y)[:, None] - np.asarray(data.X @ W)
         residuals -= centre * residuals.mean(axis=0)
         return np.mean(residuals**2, axis=0) / 2 + alphas * abs(W).sum(axis=0)
 
@@ -167,6 +193,7 @@ def model_tree(data: Data, depth: int = 3, fewest: int = 50) -> Contest:
 
 
 TRIAL = linear(600, 6)
+DOCUMENTS = documents(50_000, 50_000, 2)
 
 WORKLOADS = [
     W("least squares", least_squares, linear(1_000_000, 8)),
@@ -175,11 +202,18 @@ WORKLOADS = [
     W("least squares", least_squares, linear(500, 5_000)),
     W("least squares", least_squares, wages()),
     W("least squares", least_squares, bundled("diabetes"), small=True),
+    W("least squares", least_squares, one_hot_wages(), atol=1e-3),
+    W("ridge", ridge, linear(100_000, 1)),
     W("ridge", ridge, linear(1_000_000, 8)),
     W("ridge", ridge, linear(100_000, 100)),
     W("ridge", ridge, linear(10_000, 1_000)),
     W("ridge", ridge, linear(500, 10_000)),
     W("ridge", ridge, many_targets(1_000, 30, 5_000)),
+    W("ridge", ridge, scored(reviews()), peer_tol=1e-6, atol=1e-4),
+    W("ridge", ridge, scored(reviews(), tf_idf=True), peer_tol=1e-6, atol=1e-4),
+    W("ridge", ridge, scored(DOCUMENTS, tf_idf=True), peer_tol=1e-6, atol=1e-4),
+    W("lasso", lasso, scored(reviews()), alpha=0.002),
+    W("lasso", lasso, scored(DOCUMENTS, tf_idf=True), alpha=2e-5),
     W("lasso", lasso, linear(200_000, 50), precompute=True),
     W("lasso", lasso, linear(10_000, 1_000)),
     W("lasso", lasso, linear(500, 10_000), alpha=0.1),

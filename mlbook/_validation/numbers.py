@@ -43,7 +43,9 @@ def as_numbers(data: Any, name: str, *, ensure_2d: bool = True) -> Floats:
 
 
 def unframed(data: Any) -> Any:
-    """A frame of plain numbers as an array of floats, since `check_array` is slow to read one."""
+    """A frame or list of plain numbers as an array of floats. `check_array` is slow to read one."""
+    if type(data) is list and (array := np.asarray(data)).dtype.kind in "biuf":
+        return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
     if hasattr(data, "iloc") and data.ndim == 2:
         dtypes = set(data.dtypes)
         if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):

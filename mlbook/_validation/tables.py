@@ -1,5 +1,6 @@
 """Tables of mixed columns: numbers, text, categories, Booleans and gaps."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from mlbook._validation.spelling import (
 )
 
 UNSEEN = -1
+BOOLEANS = {False: 0, True: 1}
 
 
 class Schema:
@@ -61,10 +63,12 @@ class Schema:
             self.names = list(map(str, column_labels(X) or (f"x[{j}]" for j in range(d))))
             self.categories = [None if self.max_categories is None else {} for _ in range(d)]
         is_array = isinstance(X, np.ndarray)
-        kinds = {X.dtype.kind} if is_array else {dtype.kind for dtype in X.dtypes}
-        if kinds <= set("iuf") and self.categories.count(None) == d:
+        dtypes = [X.dtype] if is_array else list(X.dtypes)
+        kinds = {dtype.kind for dtype in dtypes}
+        if self._needs_no_codes(kinds, dtypes):
             encoded = X if is_array else X.to_numpy(np.float64, na_value=np.nan)
-            encoded = encoded if encoded.dtype == np.float32 else np.asarray(encoded, np.float64)
+            is_short = np.can_cast(encoded.dtype, np.float32)
+            encoded = np.asarray(encoded, np.float32 if is_short else np.float64)
         else:
             columns = list(X.T) if is_array else [column for _, column in X.items()]
             most = max(n or 0 for n in self.n_categories) + N
@@ -79,6 +83,15 @@ class Schema:
         if None in self.categories:  # codes are finite
             self._refuse_infinity(encoded)
         return encoded
+
+    def _needs_no_codes(self, kinds: set[str], dtypes: list[Any]) -> bool:
+        """Whether each column holds numbers, or Booleans that are their own codes."""
+        if "b" not in kinds:
+            return kinds <= set("iuf") and self.categories.count(None) == len(self.categories)
+        return all(
+            known == BOOLEANS if dtype == np.bool_ else dtype.kind in "iuf" and known is None
+            for known, dtype in zip(self.categories, cycle(dtypes))
+        )
 
     def _refuse_infinity(self, X: NDArray[Any]) -> None:
         def check(rows: slice) -> None:
@@ -162,6 +175,8 @@ def _as_table(X: Any) -> Any:
 def _distinct(column: Any, name: str) -> tuple[list[Any], Any]:
     """A column's different values, gaps among them, and each row's position in that list."""
     values: Any
+    if column.dtype == np.bool_ and 0 < np.count_nonzero(column) < len(column):
+        return [False, True], np.asarray(column, np.intp)
     try:
         if (
             len(column) > SHORT_COLUMN

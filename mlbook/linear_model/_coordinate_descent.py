@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mlbook._compile import kernel, subroutine
-from mlbook._typing import Floats, Ints
-from mlbook.linear_model._design import EPSILON, Design
+from mlbook._typing import Floats
+from mlbook.linear_model._design import EPSILON
 from mlbook.linear_model._jump import jump
+from mlbook.linear_model._working_set import Columns
 
-# Up to this many columns, the whole Gram matrix costs about as much as a few passes over X.
-NARROW = 250
 FEWEST_ADMITTED = 50
 ROUNDING = 256 * EPSILON
 # A step's sweeps do at most about this many operations, so that Ctrl-C is heard.
@@ -26,52 +25,6 @@ class LassoStep(NamedTuple):
     objective: float
     gap: float  # the objective is at most this far above its minimum
     converged: bool
-
-
-class Columns:
-    """The working set: the columns that may have a weight, and their Gram matrix. It only grows."""
-
-    members: Ints
-    gram: Floats
-
-    def __init__(self, design: Design, n_fits: int = 1) -> None:
-        d, self.X = design.d, None
-        if d < design.n_rows and d <= NARROW * np.sqrt(n_fits):
-            gram = design.gram()
-            (self.members,) = np.nonzero(design.varies)
-            self.gram = gram[np.ix_(self.members, self.members)]
-            products, self.squares = gram[:, d:], design.centred_squares[d:]
-        else:
-            matrix = design.dense()
-            self.X, self.Y = matrix[:, :d], matrix[:, d:]
-            self.members, self.gram = np.empty(0, np.intp), np.empty((0, 0))
-            self.rows = np.empty((0, len(matrix)))  # the members, transposed
-            products, self.squares = self.X.T @ self.Y, np.sum(self.Y**2, axis=0)
-        self.products, self.varies = products.T * design.varies, design.varies
-        self.norms = design.norms[:d]
-
-    def correlations(self, target: int, w: Floats) -> Floats:
-        """Xᵀ(y - Xw), for every column."""
-        if not w.any():
-            return self.products[target].copy()
-        if self.X is None:
-            c = self.products[target].copy()
-            c[self.members] -= self.gram @ w[self.members]
-            return c
-        return (self.Y[:, target] - w[self.members] @ self.rows) @ self.X * self.varies
-
-    def admit(self, excess: Floats, most: int) -> None:
-        """Add the columns outside the set whose excess is positive, the greatest first."""
-        if self.X is None:
-            return
-        excess[self.members] = 0
-        (new,) = np.nonzero((excess > 0) & self.varies)
-        if len(new):
-            new = np.sort(new[np.argsort(-excess[new] / self.norms[new], kind="stable")[:most]])
-            rows = self.X[:, new].T
-            across = rows @ self.rows.T
-            self.gram = np.block([[self.gram, across.T], [across, rows @ rows.T]])
-            self.members, self.rows = np.append(self.members, new), np.vstack([self.rows, rows])
 
 
 def descend(
@@ -106,7 +59,7 @@ def descend(
             jump(G, u, xy, penalty)
         w[members], c = u, xy - G @ u
         objective, gap, is_best = judge(u, c, xy, square, norms, penalty)
-        is_settled = columns.X is None or is_best or gap <= tol * objective / 2
+        is_settled = columns.is_whole or is_best or gap <= tol * objective / 2
 
 
 @subroutine

@@ -1,6 +1,7 @@
 """A regression's rows, centred and weighted a block at a time, so that X is never copied whole."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.sparse import issparse
 from mlbook._compile import kernel
 from mlbook._products import medians, sample_size
 from mlbook._threads import blocks, count_threads, run_all
-from mlbook._typing import Floats
+from mlbook._typing import Floats, Ints
 from mlbook._validation import as_numbers, as_targets, as_weights, check_spread, column_labels
 
 EPSILON = float(np.finfo(float).eps)
@@ -30,7 +31,8 @@ def read_matrix(X: Any) -> NDArray[Any]:
         if X.shape[0] * X.shape[-1] > MOST_DENSE_CELLS:
             raise ValueError(
                 f"X is sparse, of shape {X.shape}, and this model would make it dense. The limit "
-                f"is {MOST_DENSE_CELLS:,} cells. Use fewer columns, or sklearn's TruncatedSVD."
+                f"is {MOST_DENSE_CELLS:,} cells. Ridge and Lasso keep it sparse, unless alpha is "
+                "too small."
             )
         X = X.toarray()
     array = X
@@ -61,7 +63,7 @@ class Design:
     def __init__(
         self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int | None = None
     ) -> None:
-        self.source, self.X = X, read_matrix(X)
+        self.source, self.X = X, self._read(X)
         N, self.d = self.X.shape
         targets, weights = as_targets(y, N, copy=False), as_weights(sample_weight, N)
         self.Y, self.has_one_target = targets.reshape(N, -1), targets.ndim == 1
@@ -80,7 +82,7 @@ class Design:
             sample = weights.cumsum().searchsorted(places * self.total_weight)
             self.roots = np.sqrt(weights / self.total_weight)
             self.n_rows = int(np.count_nonzero(self.roots))
-        typical = medians(np.hstack([self.X[sample], self.Y[sample]]))
+        typical = np.append(self._typical(sample), medians(self.Y[sample]))
         self.origin = typical if fit_intercept else np.zeros(len(typical))
 
     def gram(self) -> Floats:
@@ -162,12 +164,23 @@ class Design:
         sums = 32 * np.sqrt(max(self.n_rows, self.d)) * self.norms
         return (EPSILON * (2 * abs(self.origin) + sums))[: self.d]
 
-    def _measure(self, sums: Floats, squares: Floats) -> None:
-        if not np.isfinite(squares).all():
+    def _read(self, X: Any) -> Any:
+        return read_matrix(X)
+
+    def _typical(self, sample: Ints) -> Floats:
+        return medians(self.X[sample])
+
+    def _columns(self, chosen: Ints, has_overflowed: bool) -> Iterator[tuple[int, Floats]]:
+        """Some columns of X, in which there is no gap or infinity."""
+        if has_overflowed:
             as_numbers(self.source if hasattr(self.source, "columns") else self.X, "X")
+        return ((j, self.X[:, j]) for j in chosen.tolist())
+
+    def _measure(self, sums: Floats, squares: Floats) -> None:
         (extreme,) = np.nonzero(~((squares > 1e-200) & (squares < 1e200)))
-        for j in extreme.tolist():
-            column = self.X[:, j] if j < self.d else self.Y[:, j - self.d]
+        of_X = self._columns(extreme[extreme < self.d], not np.isfinite(squares).all())
+        of_Y = ((j, self.Y[:, j - self.d]) for j in extreme[extreme >= self.d].tolist())
+        for j, column in chain(of_X, of_Y):
             spread = abs(column[self.roots > 0] / 2 - self.origin[j] / 2).max()
             if spread:
                 names = column_labels(self.source) or range(self.d)

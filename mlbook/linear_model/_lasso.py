@@ -11,10 +11,12 @@ from sklearn.exceptions import ConvergenceWarning
 from mlbook._solving import run
 from mlbook._typing import Floats
 from mlbook._validation import as_floats, check_integer, check_option, check_real
-from mlbook.linear_model._coordinate_descent import Columns, LassoStep, descend
+from mlbook.linear_model._coordinate_descent import LassoStep, descend
 from mlbook.linear_model._design import Design
 from mlbook.linear_model._least_squares import least_squares
 from mlbook.linear_model._regression import LinearRegressor
+from mlbook.linear_model._sparse_design import make_design
+from mlbook.linear_model._working_set import working_set
 
 
 class Lasso(LinearRegressor):
@@ -79,13 +81,14 @@ class Lasso(LinearRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit one target, or each column of a two-dimensional y on its own."""
         last = np.atleast_2d(getattr(self, "coef_", []))
-        design, settings = self._design(X, y, sample_weight), self._settings()
+        design = self._design(X, y, sample_weight, penalised=not np.array_equal(self.alpha, 0))
+        settings = self._settings()
         n_targets = design.Y.shape[1]
         W = np.zeros((n_targets, design.d))
         if self.alpha == 0:  # QR keeps digits that the Gram matrix would lose
             W, gaps, counts = least_squares(design, 0.0).W.T, np.zeros(n_targets), [1] * n_targets
         else:
-            columns = Columns(design, n_targets)
+            columns = working_set(design, n_targets)
             if self.warm_start and last.shape == W.shape:
                 W[:] = last * design.varies
             ends = [
@@ -100,7 +103,7 @@ class Lasso(LinearRegressor):
 
         Without `jumps`, each step is one sweep of plain coordinate descent. The model is unchanged.
         """
-        columns = Columns(_one_target(X, y, None, self.fit_intercept))
+        columns = working_set(_one_target(X, y, None, self.fit_intercept))
         return descend(columns, 0, np.zeros(len(columns.norms)), *self._settings(), jumps)
 
     def _settings(self) -> tuple[float, float, int]:
@@ -154,13 +157,13 @@ def lasso_path(
         shares = np.geomspace(
             1, check_real("eps", eps, 1e-300, 1), check_integer("alphas", alphas, 1)
         )
-        columns = Columns(design, len(shares))
+        columns = working_set(design, len(shares))
         alphas = abs(columns.products).max() * shares
     else:
         alphas = as_floats(alphas, "alphas")
         if alphas.ndim != 1 or not len(alphas) or alphas.min() < 0:
             raise ValueError("alphas must be a count, or a list of numbers that are at least 0.")
-        columns, alphas = Columns(design, len(alphas)), -np.sort(-alphas)
+        columns, alphas = working_set(design, len(alphas)), -np.sort(-alphas)
     w, coefs, gaps = np.zeros(design.d), np.empty((len(alphas), design.d)), np.empty(len(alphas))
     for a, alpha in enumerate(alphas.tolist()):
         gaps[a] = _finish(descend(columns, 0, w, alpha, *settings)).gap
@@ -170,7 +173,7 @@ def lasso_path(
 
 def _one_target(X: Any, y: Any, sample_weight: Any, fit_intercept: bool) -> Design:
     check_option("fit_intercept", fit_intercept, [True, False])
-    design = Design(X, y, sample_weight, bool(fit_intercept))
+    design = make_design(X, y, sample_weight, bool(fit_intercept), penalised=True)
     if design.Y.shape[1] != 1:
         raise ValueError(f"y has {design.Y.shape[1]} targets. Pass one at a time.")
     return design

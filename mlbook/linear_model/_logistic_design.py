@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_array
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook._validation import as_numbers, naming_the_cause, unframed
-from mlbook.linear_model._logistic_sparse import SparseRows, pick
+from mlbook.linear_model._dense_rows import DenseRows, LongRows, dense_rows
+from mlbook.linear_model._sparse_rows import SparseRows, pick
 
 CACHED_VALUES = 2**17
 TYPICAL_ROWS = 63
@@ -83,23 +84,7 @@ def _median_and_spread(sample: Any, centred: bool) -> tuple[Floats, Floats]:
     return centre, np.where(spread > 0, spread, 1.0)
 
 
-class DenseRows:
-    """The dense counterpart of `SparseRows`."""
-
-    def __init__(self, values: Floats) -> None:
-        self.values = values
-        # For a short result `matmul` holds up other threads, but `dot` copies a strided block.
-        self.product: Any = np.ndarray.dot if values.flags.c_contiguous else np.matmul
-
-    def times(self, table: Floats) -> Floats:
-        scores: Floats = self.product(table.T, self.values.T)
-        return scores
-
-    def add_rows(self, factors: Floats, totals: Floats) -> None:
-        totals += self.product(factors, self.values).T
-
-
-Rows = DenseRows | SparseRows
+Rows = DenseRows | LongRows | SparseRows
 
 
 class Design:
@@ -149,7 +134,7 @@ class Design:
             totals[-1] = 0
         return totals
 
-    def block(self, rows: Any, squared: bool = False) -> Rows:
+    def block(self, rows: Any, n_scores: int = 1, squared: bool = False) -> Rows:
         """Some rows, for `fold` and `unfold`; or their centred squares."""
         if self.is_sparse:
             if isinstance(rows, slice):
@@ -159,9 +144,9 @@ class Design:
         can_take = not isinstance(rows, slice) and self.X.flags.c_contiguous
         values = self.X.take(rows, axis=0) if can_take else self.X[rows]
         if not (squared or self.subtracts):
-            return DenseRows(np.asarray(values, np.float64))
+            return dense_rows(values, n_scores)
         values = values - self.centre
-        return DenseRows(np.square(values, out=values) if squared else values)
+        return dense_rows(np.square(values, out=values) if squared else values, n_scores)
 
     def sweep(self, visit: Callable[[slice, Floats], Any], n_scores: int) -> tuple[float, Floats]:
         """Call ``visit(rows, totals)`` for blocks that fit in the cache, on several threads.

@@ -107,7 +107,7 @@ class LogisticObjective:
         w, b = self.design.fold(table)
 
         def add(rows: Any, totals: Floats) -> float:
-            X, shares = self.design.block(rows), self.shares[rows]
+            X, shares = self.design.block(rows, self.n_scores), self.shares[rows]
             f = X.times(w)
             f += b
             loss, slopes = (binary_loss if len(f) == 1 else softmax_loss)(f, self.labels[rows])

@@ -17,8 +17,10 @@ from mlbook._validation import (
     is_finite,
     read_columns,
 )
+from mlbook.linear_model._conjugate import by_conjugate_gradients
 from mlbook.linear_model._design import Design, read_matrix
 from mlbook.linear_model._least_squares import least_squares
+from mlbook.linear_model._sparse_design import SparseDesign, make_design
 
 
 class LinearRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -41,11 +43,11 @@ class LinearRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             raise ValueError("X has values so large that the predictions overflow.")
         return predictions
 
-    def _design(self, X: Any, y: Any, sample_weight: Any) -> Design:
+    def _design(self, X: Any, y: Any, sample_weight: Any, penalised: bool = False) -> Design:
         self.__dict__.pop("coef_", None)  # a failed fit must not leave an old one on new columns
         check_option("fit_intercept", self.fit_intercept, [True, False])
         n_jobs = getattr(self, "n_jobs", None)
-        design = Design(X, y, sample_weight, bool(self.fit_intercept), n_jobs)
+        design = make_design(X, y, sample_weight, bool(self.fit_intercept), penalised, n_jobs)
         check_columns(self, X if hasattr(X, "columns") else design.X, reset=True)
         return design
 
@@ -131,7 +133,9 @@ class Ridge(LinearRegressor):
 
     Attributes
     ----------
-    coef_, intercept_, solver_, n_features_in_, feature_names_in_
+    solver_ : {"normal equations", "QR", "conjugate gradients"}
+        The last is for a large sparse X, and gives w to within a millionth of its length.
+    coef_, intercept_, n_features_in_, feature_names_in_
         As in `LinearRegression`.
 
     Examples
@@ -149,14 +153,22 @@ class Ridge(LinearRegressor):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit one target, or each column of a two-dimensional y."""
-        design = self._design(X, y, sample_weight)
+        design = self._design(X, y, sample_weight, penalised=True)
         alphas = [check_real("alpha", a, 0, 1e200) for a in np.ravel(self.alpha).tolist()]
         n_targets = design.Y.shape[1]
         if len(alphas) not in (1, n_targets):
             raise ValueError(f"alpha has {len(alphas)} values, but y has {n_targets} targets.")
         W = np.empty((design.d, n_targets))
         for alpha in dict.fromkeys(alphas):
-            solution = least_squares(design, alpha / design.total_weight)
-            np.copyto(W, solution.W, where=np.equal(alphas, alpha))
-            self.solver_ = solution.route
+            np.copyto(W, self._solve(design, alpha), where=np.equal(alphas, alpha))
         return self._store(design, W, is_flat=n_targets == 1)
+
+    def _solve(self, design: Design, alpha: float) -> Floats:
+        penalty = alpha / design.total_weight
+        if isinstance(design, SparseDesign):
+            if (W := by_conjugate_gradients(design, penalty)) is not None:
+                self.solver_ = "conjugate gradients"
+                return W
+            design = design.made_dense()
+        W, _, _, self.solver_ = least_squares(design, penalty)
+        return W

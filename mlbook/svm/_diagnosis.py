@@ -8,9 +8,9 @@ from mlbook._typing import Floats
 from mlbook.svm._machines import Machine
 
 
-def shortfall(machines: list[Machine], tol: float) -> str | None:
+def shortfall(machines: Machine, tol: float) -> str | None:
     """What went wrong with the worst machine, if anything did."""
-    worst = max(machines, key=lambda machine: machine.violation)
+    worst = Machine._make(array[machines.violation.argmax()] for array in machines)
     if not worst.violation <= tol:
         reason = (
             f"at its limit of {worst.n_updates:,} updates (max_iter)"
@@ -18,7 +18,7 @@ def shortfall(machines: list[Machine], tol: float) -> str | None:
             else "because rounding hides any further gain"
         )
         return f"SMO stopped {reason}, with a KKT violation of {worst.violation:.2g} (tol={tol:g})."
-    if max(machine.rounding for machine in machines) > 0.25:
+    if machines.rounding.max() > 0.25:
         return "The kernel's values are so large that their rounding may have spoiled the fit."
     return None
 

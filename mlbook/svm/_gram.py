@@ -1,4 +1,4 @@
-"""A Gram matrix that is never formed: it gives small blocks, and sums of its rows."""
+"""A Gram matrix that need not be formed: it gives small blocks, and sums of its rows."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,19 +93,46 @@ class Gram:
         self.n_repeats = 0
 
 
-class SmallGram(Gram):
-    """Two small classes, one after the other. Their own blocks are shared with other pairs."""
+class WholeGram(Gram):
+    """A matrix that is small enough to compute once. This is its part in some `rows`."""
 
-    def __init__(self, kernel: Kernel, points: Floats, first: Floats, second: Floats) -> None:
-        super().__init__(kernel, points, 0, 1)
-        n = len(first)
-        self.K = np.empty((len(points), len(points)))
+    def __init__(self, K: Floats, rows: Ints) -> None:
+        self.K, self.rows = K, rows
+
+    @classmethod
+    def of(cls, kernel: Kernel, points: Floats, n_jobs: int | None) -> "WholeGram":
+        """Half of it is computed, a strip at a time, and mirrored."""
+        N, d = points.shape
+        K = np.empty((N, N))
+
+        def fill(strip: slice) -> None:
+            K[strip, strip.start :] = tile = kernel.block(points[strip], points[strip.start :])
+            K[strip.start :, strip] = tile.T
+
+        run_all(fill, blocks(N, TILE_ROWS), count_threads(n_jobs, N * N * d / 30))
+        return cls(K, np.arange(N))
+
+    @classmethod
+    def of_two(cls, kernel: Kernel, points: Floats, first: Floats, second: Floats) -> "WholeGram":
+        """Two classes, one after the other. Their own blocks are shared with other pairs."""
+        n, K = len(first), np.empty((len(points), len(points)))
         between = kernel.block(points[:n], points[n:])
-        self.K[:n, :n], self.K[:n, n:] = first, between
-        self.K[n:, :n], self.K[n:, n:] = between.T, second
+        K[:n, :n], K[:n, n:] = first, between
+        K[n:, :n], K[n:, n:] = between.T, second
+        return cls(K, np.arange(len(K)))
+
+    def part(self, rows: Ints) -> "WholeGram":
+        return WholeGram(self.K, self.rows[rows])
 
     def square(self, rows: Ints) -> Floats:
-        return self.K if len(rows) == len(self.K) else self.K[np.ix_(rows, rows)]
+        if len(rows) == len(self.K):
+            return self.K
+        return self.K.take(self.rows[rows], axis=0).take(self.rows[rows], axis=1)
+
+    def subtract_rows(self, g: Floats, rows: Ints, weights: Floats, recurring: Flags) -> None:
+        change = np.zeros(len(self.K))
+        use_cache(change, weights, self.rows[rows], self.K, 0, len(change))
+        g += change[self.rows]
 
 
 class LinearGram(Gram):

@@ -11,12 +11,15 @@ from mlbook._products import medians
 from mlbook._solving import run
 from mlbook._threads import count_threads, one_blas_thread, run_all
 from mlbook._typing import Floats, Ints
-from mlbook.svm._gram import Gram, LinearGram, SmallGram
+from mlbook.svm._gram import Gram, LinearGram, WholeGram
 from mlbook.svm._kernels import Kernel, LinearKernel
 from mlbook.svm._machines import Machine, Machines, Pair
 from mlbook.svm._smo import intercept
 from mlbook.svm._solver import BATCH, Solver, is_one_set
 from mlbook.svm._tiny import TinyPairs
+
+# Few rows of many columns are nearly all support vectors, and each kernel value costs much.
+LONGEST_WHOLE, NARROWEST_WHOLE = 2048, 100
 
 
 class InseparableError(ValueError):
@@ -42,14 +45,14 @@ class PairFitter:
             np.flatnonzero((self.labels == c) & (self.C > 0)) for c in range(n_classes)
         ]
         self._own_blocks: dict[int, Floats] = {}
-        self._machines = Machines(self.labels, n_classes)
+        is_linear = isinstance(self.kernel, LinearKernel)
+        self._machines = Machines(self.labels, n_classes, self.points.shape[1] * is_linear)
         largest = sum(sorted(map(len, self._members))[-2:])
         # A tiny pair is mostly Python, which only one thread can run at a time.
         work = largest**2 * (self.points.shape[1] + 50)
         n_threads = count_threads(n_jobs, work / 8)
         # Pairs run side by side only if sharing the cache denies none of them a row, so that
         # the rounding cannot depend on the number of threads.
-        is_linear = isinstance(self.kernel, LinearKernel)
         fits = is_linear or n_threads * 8 * largest**2 <= self.cache_bytes
         with one_blas_thread():
             self._fit_tiny_pairs(n_threads)
@@ -78,16 +81,15 @@ class PairFitter:
         if solver.is_unbounded() and not solver.separates():
             # By weak duality, W ≤ ½‖w‖² = 2 / band² for any plane that separates them.
             raise InseparableError(pair, (2 / max(solver.objective(), 1e-300)) ** 0.5)
-        b, w = intercept(solver.g, solver.beta, solver.low, solver.high), None
+        b, w = intercept(solver.g, solver.beta, solver.low, solver.high), np.empty(0)
         rounding = solver.rounding()
         if isinstance(gram, LinearGram):
             b, w = b - float(gram.w @ centre), gram.w
             rounding *= solver.is_hard  # g comes from w, so only the hard margin's box can spoil it
         self._machines.write(*pair, rows, solver.beta)
         hit_limit = solver.n_updates >= limit
-        self._machines[pair] = Machine(
-            b, w, solver.n_updates, hit_limit, solver.violation(), rounding
-        )
+        machine = Machine(b, w, solver.n_updates, hit_limit, solver.violation(), rounding)
+        self._machines.add(*pair, machine)
 
     def _gram(self, pair: Pair, rows: Ints, n_jobs: int | None) -> tuple[Gram, Floats]:
         """The pair's Gram matrix, and the point that a linear kernel measures from."""
@@ -98,8 +100,11 @@ class PairFitter:
             return LinearGram(self.kernel, points, 0, n_jobs), centre
         if is_one_set(len(rows)):
             own_blocks = map(self._own_block, pair)
-            return SmallGram(self.kernel, self.points[rows], *own_blocks), np.empty(0)
+            return WholeGram.of_two(self.kernel, self.points[rows], *own_blocks), np.empty(0)
         points = self.points if len(rows) == len(self.points) else self.points[rows]
+        is_short_and_wide = len(rows) <= LONGEST_WHOLE and points.shape[1] >= NARROWEST_WHOLE
+        if is_short_and_wide and 8 * len(rows) ** 2 <= self.cache_bytes:
+            return WholeGram.of(self.kernel, points, n_jobs), np.empty(0)
         return Gram(self.kernel, points, self.cache_bytes, n_jobs), np.empty(0)
 
     def _own_block(self, c: int) -> Floats:

@@ -163,7 +163,7 @@ class SVC(ClassifierMixin, BaseEstimator):
                 f"rounding. Use a finite C. {self._scales(X[counted]) or ''}".strip()
             ) from None
         self._store(machines, X, labels)
-        problem = shortfall(machines.in_order(), self.tol)
+        problem = shortfall(machines.all, self.tol)
         self.fit_status_ = int(problem is not None)
         if problem:
             cause = self._scales(X[counted]) or "Lower C, or raise tol or max_iter."
@@ -275,7 +275,7 @@ class SVC(ClassifierMixin, BaseEstimator):
         return bad_scales(X, self._columns, offsets_matter)
 
     def _store(self, found: Machines, X: Floats, labels: Ints) -> None:
-        n_classes, machines = len(self.classes_), found.in_order()
+        n_classes, machines = len(self.classes_), found.all
         self.support_ = found.support()
         self._table = found.table.take(self.support_, axis=1)
         self.n_support_ = np.bincount(labels[self.support_], minlength=n_classes)
@@ -283,9 +283,8 @@ class SVC(ClassifierMixin, BaseEstimator):
         if self._kernel is not None:
             self.support_vectors_ = X[self.support_]
             self._vectors = self._kernel.prepare(self.support_vectors_, self._origin)
-        self._w = None if machines[0].w is None else np.array([m.w for m in machines])
-        self._b = np.array([machine.b for machine in machines])
-        self.n_iter_ = np.array([machine.n_updates for machine in machines])
+        self._w = machines.w if machines.w.size else None
+        self._b, self.n_iter_ = machines.b.copy(), machines.n_updates
         self.dual_coef_ = -self._table if n_classes == 2 else self._table
         self.intercept_ = -self._b if n_classes == 2 else self._b.copy()
 

@@ -5,10 +5,11 @@ not finish is left to the solver.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from mlbook._compile import kernel
 from mlbook._products import medians
 from mlbook._threads import blocks
 from mlbook._typing import Floats, Ints
@@ -60,23 +61,24 @@ class TinyPairs(NamedTuple):
             K = self._grams(stack, rows)
         limits, diagonal = self.C[rows] * y, K.diagonal(0, 1, 2).copy()
         low, high = np.minimum(limits, 0), np.maximum(limits, 0)
-        beta, g = np.zeros_like(y), y.copy()
-        spare = EPSILON * typical(diagonal), np.empty(rows.shape[1])
-        duals = zip(K, diagonal, low, high, beta, g, strict=True)
-        n_updates = [update_pairs(Dual._make(dual + spare), tol, BATCH)[0] for dual in duals]
+        scores = np.empty(rows.shape[1])
+        beta, least_curvature = np.zeros_like(y), EPSILON * typical(diagonal)
+        n_updates, (b, violation) = np.empty(len(y), np.intp), np.empty((2, len(y)))
+        duals = Dual(K, diagonal, low, high, beta, y.copy(), least_curvature, scores)
+        solve_each(duals, tol, BATCH, b, n_updates, violation)
 
-        w: Any = np.einsum("pi,pij->pj", beta, points) if is_linear else [None] * len(rows)
-        rounding = EPSILON * np.abs(beta * diagonal).sum(axis=1)
-        for p, second in enumerate(stack.seconds):
-            solution = g[p], beta[p], low[p], high[p]
-            top, bottom = extremes(*solution)
-            if top - bottom <= tol and rounding[p] <= tol / 1000:
-                b = intercept(*solution) - (w[p] @ centre if is_linear else 0)
-                machine = Machine(b, w[p], n_updates[p], False, top - bottom, rounding[p])
-                machines[stack.first, second] = machine
+        w = np.empty(0)
+        if is_linear:
+            w = np.einsum("pi,pij->pj", beta, points)
+            b -= w @ centre
+        rounding = EPSILON * np.einsum("pi,pi->p", np.abs(beta), np.abs(diagonal))
+        is_done = (violation <= tol) & (rounding <= tol / 1000)
+        seconds = np.array(stack.seconds)
+        machines.add(
+            stack.first, seconds, Machine(b, w, n_updates, False, violation, rounding), is_done
+        )
         pair, place = np.nonzero(y)  # the solver will write over those that did not finish
-        seconds = np.take(stack.seconds, pair)
-        machines.write(stack.first, seconds, rows[pair, place], beta[pair, place])
+        machines.write(stack.first, seconds[pair], rows[pair, place], beta[pair, place])
 
     def _lay_out(self, stack: Stack) -> tuple[Ints, Floats]:
         """A line of rows and of labels ±1 for each pair. The label 0 pads, and can never move."""
@@ -101,3 +103,16 @@ class TinyPairs(NamedTuple):
             stop = n + len(self.members[second])
             K[p, n:stop, n:stop] = self.own_block(second)
         return K
+
+
+@kernel
+def solve_each(
+    duals: Dual, tol: float, batch: int, b: Floats, n_updates: Ints, violation: Floats
+) -> None:
+    """One batch of updates for each of a stack of duals."""
+    K, diagonal, low, high, beta, g, least_curvature, scores = duals
+    for p in range(len(K)):
+        dual = Dual(K[p], diagonal[p], low[p], high[p], beta[p], g[p], least_curvature, scores)
+        n_updates[p] = update_pairs(dual, tol, batch)[0]
+        top, bottom = extremes(g[p], beta[p], low[p], high[p])
+        b[p], violation[p] = intercept(g[p], beta[p], low[p], high[p]), top - bottom

@@ -19,6 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mlbook import losses
 from mlbook.linear_model import LogisticObjective, LogisticRegression
+from mlbook.linear_model._dense_rows import LongRows
 from mlbook.linear_model._logistic_preconditioner import sample_rows
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -318,6 +319,20 @@ def test_a_stream_of_raw_rows_approaches_the_batch_fit(layout, K, size):
     assert excess < (0.12 if size == 1 else 0.03)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("N", "K"), [(400, 2), (401, 3), (402, 4), (403, 7)])
+def test_the_objective_on_long_rows_is_the_one_on_sparse_rows(N, K, dtype):
+    X, y = noisy(N, 61, K)
+    X = X.astype(dtype)
+    dense, other = (LogisticObjective(rows, y, 1) for rows in (X, sparse.csr_array(X)))
+    theta = np.random.default_rng(1).normal(size=dense.n_parameters) / 8
+    assert isinstance(dense.design.block(slice(N), dense.n_scores), LongRows) == (
+        K > 2 or dtype == np.float32
+    )
+    for found, expected in zip(dense(theta), other(theta), strict=True):
+        assert_allclose(found, expected, atol=1e-14, rtol=1e-12)
+
+
 def test_partial_fit_is_the_textbook_update():
     # Without an intercept, entries of ±1 keep their scale, so the steps can be followed by hand.
     model = LogisticRegression(None, fit_intercept=False, learning_rate=0.5)
@@ -485,6 +500,10 @@ from mlbook.linear_model import LogisticRegression
 X = scipy.sparse.random(12, 200, 0.05, "csr", random_state=0)
 for K in (2, 3):
     print(LogisticRegression(tol=1e-10).fit(X, np.arange(12) % K).predict_proba(X).round(5))
+from mlbook.linear_model._dense_rows import LongRows
+rows, totals = LongRows(np.arange(21.0).reshape(7, 3)), np.zeros((3, 3))
+rows.add_rows(rows.times(np.eye(3)), totals)
+print(totals)
 """
 
 

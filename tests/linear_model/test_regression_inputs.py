@@ -132,7 +132,8 @@ def test_sparse_input_is_made_dense_up_to_a_limit(model):
     sparse = scipy.sparse.csr_array(X)
     assert_allclose(clone(model).fit(sparse, y).predict(sparse), clone(model).fit(X, y).predict(X))
     with pytest.raises(ValueError, match="would make it dense"):
-        clone(model).fit(scipy.sparse.csr_array((60, 10**7)), y)
+        unpenalised = clone(model).set_params(**{"alpha": 0} if hasattr(model, "alpha") else {})
+        unpenalised.fit(scipy.sparse.csr_array((60, 2 * 10**6)), y)
 
 
 @pytest.mark.parametrize("collinear", [False, True])
@@ -151,13 +152,16 @@ def test_any_number_of_threads_and_no_copy_of_the_data(collinear):
 
 
 ALL_PATHS = """
-import numpy as np
+import numpy as np, scipy.sparse
 from mlbook.linear_model import Lasso, LocallyWeightedRegression, Ridge
 rng = np.random.default_rng(0)
 for shape in [(1, 1), (12, 2), (4, 7)]:
     X, y = rng.normal(size=shape), rng.normal(size=shape[0])
     for model in (Ridge(), Lasso(0.01), LocallyWeightedRegression()):
         print(*model.fit(X, y).predict(X / 2))
+X = scipy.sparse.random(40, 20_000, 2e-4, random_state=0)
+for model in (Ridge(), Lasso(0.01)):
+    print(*model.fit(X, np.arange(40) % 3).predict(X).round(5))
 """
 
 

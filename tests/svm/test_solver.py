@@ -241,3 +241,18 @@ def test_a_tolerance_below_rounding_ends_early_at_the_best_answer_there_is(n):
         model = SVC(tol=1e-30, **SETTINGS).fit(X, y)
     assert model.n_iter_[0] < 10**6
     assert_kkt(model, GRAMS["rbf"](X, X), y, 1, 1e-11)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_few_long_rows_meet_the_conditions_and_are_multiplied_once(monkeypatch, kernel, n_jobs):
+    X, y = clouds(1500, 3)
+    X, counts = np.hstack([X / 2, np.zeros((len(X), 100))]), []
+    model = SVC(kernel=kernel, C=30, tol=1e-6, n_jobs=n_jobs, **SETTINGS)
+    Kernel = type(model._choose_kernel(X, np.ones(len(X))))
+    block = Kernel.block
+    monkeypatch.setattr(
+        Kernel, "block", lambda k, A, B: counts.append(len(A) * len(B)) or block(k, A, B)
+    )
+    assert_kkt(model.fit(X, y), GRAMS[kernel](X, X), y, 30, 1.1e-6)
+    assert sum(counts) < 0.6 * len(X) ** 2

@@ -35,9 +35,24 @@ def pick(X: Any, rows: Ints, columns: Ints, out: Floats) -> None:
     gather(_unsigned(X.indptr), _unsigned(X.indices), X.data, rows, place, out)
 
 
+def has_repeats(X: Any) -> bool:
+    """Whether a cell is stored twice. SciPy would sort every row to find out."""
+    return find_repeat(_unsigned(X.indptr), _unsigned(X.indices), np.full(X.shape[1], -1))
+
+
 def _unsigned(indices: Any) -> Any:
     """Compiled code tests each signed index for a count from the end."""
     return indices.view(f"u{indices.itemsize}")
+
+
+@kernel
+def find_repeat(offsets: Ints, columns: Ints, last_row: Ints) -> bool:
+    for i in range(len(offsets) - 1):
+        for e in range(offsets[i], offsets[i + 1]):
+            if last_row[columns[e]] == i:
+                return True
+            last_row[columns[e]] = i
+    return False
 
 
 @kernel

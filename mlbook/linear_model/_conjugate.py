@@ -1,0 +1,61 @@
+"""Ridge regression on sparse rows, by conjugate gradients: (G + λI) W = XᵀY without forming G."""
+
+import numpy as np
+
+from mlbook._typing import Floats
+from mlbook.linear_model._design import EPSILON
+from mlbook.linear_model._sparse_design import SparseDesign
+
+TOLERANCE, MOST_STEPS = 1e-6, 5000
+# Below this share of a usual column's variance, rounding could hide what λ decides.
+LEAST_PENALTY = 1e-9
+
+
+def by_conjugate_gradients(design: SparseDesign, penalty: float) -> Floats | None:
+    """Weights within `TOLERANCE` times their length of the best, or None if that is not proved.
+
+    No eigenvalue is below λ, so the error is at most the length of the residual over λ.
+    """
+    variances = design.centred_squares[: design.d] * design.varies
+    usual = np.median(variances[design.varies]) if design.varies.any() else 0
+    if penalty <= LEAST_PENALTY * usual:
+        return None
+    # Scaling the rarest words up in full would cost more steps than it saves.
+    products, scales = design.products(), 1 / (variances + 4 * penalty)[:, None]
+    W, residual, direction = np.zeros_like(products), products.copy(), np.zeros_like(products)
+    # A column in huge units has a residual that no weights could bring below this.
+    rounding = 64 * EPSILON * np.outer(design.norms[: design.d], design.norms[design.d :])
+
+    def times(V: Floats) -> Floats:
+        return design.gram_times(V) + penalty * V
+
+    def has_arrived(residual: Floats) -> bool:
+        excess = np.maximum(abs(residual) - rounding, 0) / penalty
+        return bool(np.all(_dot(excess, excess) <= TOLERANCE**2 * _dot(W, W)))
+
+    last_size = np.zeros(W.shape[1])
+    for _ in range(MOST_STEPS):
+        if has_arrived(residual):  # the updated residual drifts from the true one, so check
+            residual, last_size = products - times(W), 0 * last_size
+            if has_arrived(residual):
+                return W
+        scaled = residual * scales
+        size = _dot(residual, scaled)
+        direction *= _ratio(size, last_size)
+        direction += scaled
+        change = times(direction)
+        step = _ratio(size, _dot(direction, change))
+        W += step * direction
+        residual -= step * change
+        last_size = size
+    return None
+
+
+def _dot(A: Floats, B: Floats) -> Floats:
+    """Of each pair of columns. Not BLAS's, whose rounding depends on the number of threads."""
+    return np.asarray(np.einsum("jk,jk->k", A, B))
+
+
+def _ratio(top: Floats, bottom: Floats) -> Floats:
+    """0 for a target that has nothing left to fit, or that starts afresh."""
+    return np.asarray(top / np.where(bottom > 0, bottom, np.inf))

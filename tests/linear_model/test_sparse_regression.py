@@ -1,0 +1,145 @@
+"""Ridge and the lasso on rows that stay sparse, against the same rows made dense."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import linear_model
+from sklearn.base import clone
+
+from mlbook.linear_model import Lasso, Ridge, _conjugate, _sparse_design, _working_set, lasso_path
+
+RNG = np.random.default_rng(0)
+N = 400
+WORDS = RNG.poisson(3 / np.arange(2, 602), (N, 600)).astype(float)
+ONE_HOT = np.eye(7)[RNG.integers(7, size=N)]  # collinear with the intercept
+INCOME, SECONDS = RNG.normal(5e4, 1e4, (N, 1)), 1.7e9 + RNG.integers(10**7, size=(N, 1))
+TABLES = {
+    "words": WORDS,
+    "tall": WORDS[:, :40],
+    "mixed": np.hstack([WORDS[:, :90], ONE_HOT, INCOME, SECONDS, np.full((N, 1), 0.1)]),
+    "repeated and empty": np.hstack([WORDS[:, :50], np.zeros((N, 3)), WORDS[:, 10:20]]),
+    "all zero": np.zeros((N, 5)),
+}
+Y = WORDS[:, :30] @ RNG.normal(size=(30, 3)) + INCOME / 1e4 + RNG.normal(size=(N, 3))
+WEIGHTS = RNG.integers(3, size=N)
+each_model = pytest.mark.parametrize("model", [Ridge(), Lasso(0.02, tol=1e-12)], ids=str)
+
+
+@pytest.fixture(autouse=True)
+def always_sparse(monkeypatch):
+    for name, value in [("FEWEST_CELLS", 0), ("MOST_FILLED", 10), ("SHARE_ENTRIES", 100)]:
+        monkeypatch.setattr(_sparse_design, name, value)
+
+
+@each_model
+@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["equal", "weighted"])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_the_dense_answer(model, table, weights, fit_intercept):
+    X, model = TABLES[table], clone(model).set_params(fit_intercept=fit_intercept)
+    ours, dense = (clone(model).fit(rows, Y, weights) for rows in (sparse.csr_array(X), X))
+    counted = X if weights is None else X[weights > 0]
+    assert_allclose(ours.predict(counted), dense.predict(counted), atol=2e-5)
+    if isinstance(model, Ridge):  # the lasso's weights need not be unique
+        assert ours.solver_ == "conjugate gradients"
+        errors, lengths = (
+            np.linalg.norm(w, axis=1) for w in (ours.coef_ - dense.coef_, dense.coef_)
+        )
+        assert np.all(errors <= 1e-6 * lengths)
+
+
+def test_scikit_learn_agrees():
+    X, y = sparse.csr_matrix(WORDS), Y[:, 0]
+    for Ours, Theirs, alpha in (Ridge, linear_model.Ridge, 3), (Lasso, linear_model.Lasso, 0.05):
+        ours, theirs = Ours(alpha).fit(X, y), Theirs(alpha, tol=1e-12).fit(X, y)
+        assert_allclose(ours.coef_, theirs.coef_, atol=1e-5)
+        assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-5)
+    ours, theirs = lasso_path(X, y, eps=0.05), linear_model.lasso_path(X, y, eps=0.05, tol=1e-12)
+    assert_allclose(ours[1], theirs[1], atol=1e-5)
+
+
+def in_halves(X):
+    X = sparse.csr_array(X)
+    return sparse.csr_array((X.data.repeat(2) / 2, X.indices.repeat(2), 2 * X.indptr), X.shape)
+
+
+@each_model
+@pytest.mark.parametrize(
+    "form",
+    [
+        sparse.csc_matrix,
+        sparse.coo_array,
+        lambda X: sparse.csr_array(X.astype(np.uint8)),
+        lambda X: sparse.csr_array(X[:, ::-1])[:, np.arange(600)[::-1]],  # unsorted
+        in_halves,
+    ],
+)
+def test_any_form_gives_one_answer_and_is_left_as_it_was(model, form):
+    X = form(WORDS)
+    before, expected = X.data.copy(), clone(model).fit(WORDS, Y[:, 0]).predict(WORDS)
+    assert_allclose(clone(model).fit(X, Y[:, 0]).predict(X), expected, atol=2e-5)
+    assert_array_equal(X.data, before)
+
+
+def test_each_target_has_its_own_alpha_and_may_be_constant_or_tiny():
+    targets, model = Y * [1, 0, 1e-20] + [1e9, 5, 0], Ridge([1, 2, 30])
+    ours, dense = (clone(model).fit(X, targets) for X in (sparse.csr_array(WORDS), WORDS))
+    assert_allclose(ours.coef_ * [[1], [1], [1e20]], dense.coef_ * [[1], [1], [1e20]], atol=1e-5)
+    assert_allclose(ours.intercept_, dense.intercept_, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("alpha", "most_steps"), [(0, 5000), (1e-12, 5000), (1, 3)])
+def test_what_iterating_cannot_prove_is_solved_densely(monkeypatch, alpha, most_steps):
+    monkeypatch.setattr(_conjugate, "MOST_STEPS", most_steps)
+    X = TABLES["repeated and empty"]
+    ours, dense = (Ridge(alpha).fit(rows, Y, WEIGHTS) for rows in (sparse.csr_array(X), X))
+    assert ours.solver_ == dense.solver_
+    assert_allclose(ours.predict(X + 1), dense.predict(X + 1), atol=1e-8)
+
+
+@each_model
+def test_any_number_of_threads(monkeypatch, model):
+    fits = []
+    for n in (1, 3):
+        monkeypatch.setattr(_sparse_design, "count_threads", lambda *_, n=n: n)
+        fits.append(clone(model).fit(sparse.csr_array(TABLES["tall"]), Y).coef_)
+    assert_array_equal(*fits)
+
+
+@each_model
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        (np.nan, "gap.*column 599, at row 3"),
+        (np.inf, "infinity"),
+        (1e300, "Column 599 of X varies"),
+    ],
+)
+def test_a_bad_value_is_named(model, value, message):
+    X = WORDS.copy()
+    X[3, 599] = value
+    with pytest.raises(ValueError, match=message):
+        clone(model).fit(sparse.csr_array(X), Y)
+
+
+def test_the_lassos_limit_on_columns_is_named(monkeypatch):
+    monkeypatch.setattr(_working_set, "MOST_MEMBERS", 60)
+    with pytest.raises(ValueError, match="more than 60 of the columns"):
+        Lasso(0.001).fit(sparse.csr_array(WORDS), Y[:, 0])
+
+
+@pytest.mark.parametrize("model", [Ridge(), Lasso(0.02)], ids=str)
+def test_a_huge_matrix_is_never_made_dense(monkeypatch, model):
+    monkeypatch.undo()
+    X = sparse.hstack([sparse.csr_array(WORDS), sparse.csr_array((N, 300_000))], "csr")
+    expected = clone(model).fit(WORDS, Y[:, 0]).predict(WORDS)
+    clone(model).fit(X, Y[:, 0])  # compile first
+    tracemalloc.start()
+    found = clone(model).fit(X, Y[:, 0]).predict(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_allclose(found, expected, atol=1e-3)
+    assert peak < 100e6  # the matrix would take 960e6
