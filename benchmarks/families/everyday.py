@@ -91,7 +91,7 @@ WORKLOADS = [
     *(W("fit, 2,000 columns", fit, WIDE, model=m) for m in (LOGISTIC, "GaussianNB", "SVC")),
     W("fit, 2,000 columns", fit, WIDE, model=FOREST, n_estimators=30),
     W("fit, 2,000 columns", fit, WIDE, model="AdaBoostClassifier", n_estimators=3),
-    *(W("fit, few long rows", fit, FLAT, model=m) for m in (LOGISTIC, "SVC", FOREST, NEIGHBOURS)),
+    *(W("fit, few long rows", fit, FLAT, model=m) for m in (LOGISTIC, "SVC", FOREST)),
     W("fit, few long rows", fit, friedman(100, 20_000, 300), model="Ridge"),
     *(W("fit, 100 classes", fit, MANY, model=m) for m in (LOGISTIC, "SVC", CART)),
     W("fit, 200 classes", fit, gaussian(4000, 20, 1000, classes=200), model="SVC"),

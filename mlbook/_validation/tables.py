@@ -65,15 +65,15 @@ class Schema:
         is_array = isinstance(X, np.ndarray)
         dtypes = [X.dtype] if is_array else list(X.dtypes)
         kinds = {dtype.kind for dtype in dtypes}
+        is_short = all(isinstance(t, np.dtype) and np.can_cast(t, np.float32) for t in set(dtypes))
         if self._needs_no_codes(kinds, dtypes):
-            encoded = X if is_array else X.to_numpy(np.float64, na_value=np.nan)
-            is_short = np.can_cast(encoded.dtype, np.float32)
-            encoded = np.asarray(encoded, np.float32 if is_short else np.float64)
+            exact = np.float32 if is_short else np.float64
+            encoded = np.asarray(X, exact) if is_array else X.to_numpy(exact, na_value=np.nan)
         else:
             columns = list(X.T) if is_array else [column for _, column in X.items()]
             most = max(n or 0 for n in self.n_categories) + N
-            codes_only = self.max_categories is not None and most < 2**24  # exact in float32
-            encoded = np.empty((N, d), np.float32 if codes_only else np.float64, order="F")
+            is_short = (is_short or self.max_categories is not None) and most < 2**24
+            encoded = np.empty((N, d), np.float32 if is_short else np.float64, order="F")
 
             def fill(j: int) -> None:
                 encoded[:, j] = self._encode_column(columns[j], j, learn, is_new)

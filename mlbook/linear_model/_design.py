@@ -28,12 +28,7 @@ MOST_DENSE_CELLS = 10**8
 def read_matrix(X: Any) -> NDArray[Any]:
     """X as floats, not copied if that can be avoided. The caller must look for NaN and infinity."""
     if issparse(X):
-        if X.shape[0] * X.shape[-1] > MOST_DENSE_CELLS:
-            raise ValueError(
-                f"X is sparse, of shape {X.shape}, and this model would make it dense. The limit "
-                f"is {MOST_DENSE_CELLS:,} cells. Ridge and Lasso keep it sparse, unless alpha is "
-                "too small."
-            )
+        check_dense_size(X)
         X = X.toarray()
     array = X
     if hasattr(X, "iloc") and X.ndim == 2:
@@ -41,6 +36,14 @@ def read_matrix(X: Any) -> NDArray[Any]:
         array = X.to_numpy(np.float64) if is_numeric else None
     is_plain = type(array) is np.ndarray and array.dtype in (np.float64, np.float32)
     return array if is_plain and array.ndim == 2 and array.size else as_numbers(X, "X")
+
+
+def check_dense_size(X: Any) -> None:
+    if X.shape[0] * X.shape[-1] > MOST_DENSE_CELLS:
+        raise ValueError(
+            f"X is sparse, of shape {X.shape}, and this model would make it dense. The limit is "
+            f"{MOST_DENSE_CELLS:,} cells. Ridge and Lasso keep it sparse, unless alpha is tiny."
+        )
 
 
 def triangle_of(matrix: Floats) -> Floats:
@@ -105,7 +108,7 @@ class Design:
 
     def dense(self) -> Floats:
         """The whole matrix, without the rows of weight 0."""
-        matrix = np.empty((len(self.X), self.width))
+        matrix = np.empty((len(self.Y), self.width))
         shares = blocks(len(matrix), 1 + SHARE_CELLS // self.width)
         run_all(
             lambda rows: self._fill(rows.start, matrix[rows]), shares, self.n_threads, blas=False
@@ -204,7 +207,7 @@ class Design:
         self, absorb: Callable[[Floats, Floats], Floats], start: Floats, shortest: int
     ) -> list[Floats]:
         """For each share of the rows, the result of absorbing its blocks in turn."""
-        N, width = len(self.X), self.width
+        N, width = len(self.Y), self.width
         n_shares = min(N_SHARES, 2 * (N * width // (2 * SHARE_CELLS)))
         n_shares *= self.n_leading <= WIDEST_SHARED and N_SHARES * self.n_leading < N
         shares = blocks(N, N, max(n_shares, 1))

@@ -81,8 +81,7 @@ class Lasso(LinearRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit one target, or each column of a two-dimensional y on its own."""
         last = np.atleast_2d(getattr(self, "coef_", []))
-        design = self._design(X, y, sample_weight, penalised=not np.array_equal(self.alpha, 0))
-        settings = self._settings()
+        design, settings = self._design(X, y, sample_weight), self._settings()
         n_targets = design.Y.shape[1]
         W = np.zeros((n_targets, design.d))
         if self.alpha == 0:  # QR keeps digits that the Gram matrix would lose
@@ -173,7 +172,7 @@ def lasso_path(
 
 def _one_target(X: Any, y: Any, sample_weight: Any, fit_intercept: bool) -> Design:
     check_option("fit_intercept", fit_intercept, [True, False])
-    design = make_design(X, y, sample_weight, bool(fit_intercept), penalised=True)
+    design = make_design(X, y, sample_weight, bool(fit_intercept))
     if design.Y.shape[1] != 1:
         raise ValueError(f"y has {design.Y.shape[1]} targets. Pass one at a time.")
     return design

@@ -43,11 +43,11 @@ class LinearRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             raise ValueError("X has values so large that the predictions overflow.")
         return predictions
 
-    def _design(self, X: Any, y: Any, sample_weight: Any, penalised: bool = False) -> Design:
+    def _design(self, X: Any, y: Any, sample_weight: Any) -> Design:
         self.__dict__.pop("coef_", None)  # a failed fit must not leave an old one on new columns
         check_option("fit_intercept", self.fit_intercept, [True, False])
         n_jobs = getattr(self, "n_jobs", None)
-        design = make_design(X, y, sample_weight, bool(self.fit_intercept), penalised, n_jobs)
+        design = make_design(X, y, sample_weight, bool(self.fit_intercept), n_jobs)
         check_columns(self, X if hasattr(X, "columns") else design.X, reset=True)
         return design
 
@@ -153,7 +153,7 @@ class Ridge(LinearRegressor):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit one target, or each column of a two-dimensional y."""
-        design = self._design(X, y, sample_weight, penalised=True)
+        design = self._design(X, y, sample_weight)
         alphas = [check_real("alpha", a, 0, 1e200) for a in np.ravel(self.alpha).tolist()]
         n_targets = design.Y.shape[1]
         if len(alphas) not in (1, n_targets):
@@ -165,10 +165,8 @@ class Ridge(LinearRegressor):
 
     def _solve(self, design: Design, alpha: float) -> Floats:
         penalty = alpha / design.total_weight
-        if isinstance(design, SparseDesign):
-            if (W := by_conjugate_gradients(design, penalty)) is not None:
-                self.solver_ = "conjugate gradients"
-                return W
-            design = design.made_dense()
-        W, _, _, self.solver_ = least_squares(design, penalty)
+        W = by_conjugate_gradients(design, penalty) if isinstance(design, SparseDesign) else None
+        self.solver_ = "conjugate gradients"
+        if W is None:
+            W, _, _, self.solver_ = least_squares(design, penalty)
         return W

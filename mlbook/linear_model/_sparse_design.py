@@ -1,7 +1,6 @@
 """A regression's sparse rows. Centring would fill them, so their means are taken out afterwards."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,13 @@ from mlbook._products import medians
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook._validation import is_finite
-from mlbook.linear_model._design import MOST_DENSE_CELLS, Design
+from mlbook.linear_model._design import (
+    BLOCK_CELLS,
+    MOST_DENSE_CELLS,
+    Design,
+    check_dense_size,
+    shift_rows,
+)
 from mlbook.linear_model._logistic_design import as_matrix, refuse_values
 from mlbook.linear_model._sparse_rows import SparseRows, has_repeats
 
@@ -22,53 +27,58 @@ MOST_SHARES, SHARE_ENTRIES = 4, 200_000
 
 
 def make_design(
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-    fit_intercept: bool,
-    penalised: bool,
-    n_jobs: int | None = None,
+    X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int | None = None
 ) -> Design:
-    """Without a penalty, only a factorisation can tell which columns repeat others."""
-    if penalised and issparse(X) and X.ndim == 2:
+    if issparse(X) and X.ndim == 2:
         n_cells = X.shape[0] * X.shape[1]
         if n_cells > min(MOST_DENSE_CELLS, max(FEWEST_CELLS, X.nnz / MOST_FILLED)):
-            return SparseDesign(X, y, sample_weight, fit_intercept)
+            return SparseDesign(X, y, sample_weight, fit_intercept, n_jobs)
     return Design(X, y, sample_weight, fit_intercept, n_jobs)
 
 
 class SparseDesign(Design):
-    """Only a column that is mostly filled has an origin. Any other's mean is less than its spread.
+    """Only a column that lies far from 0 has an origin. The other means cancel few digits.
 
-    `rows` is the weighted X less that origin, and `targets` is the weighted, centred Y.
+    `rows` is X less that origin, and `targets` is the centred Y. Neither is weighted yet, and they
+    leave out the rows of weight 0.
     """
 
-    def __init__(self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool) -> None:
-        super().__init__(X, y, sample_weight, fit_intercept)
-        rows, d, roots = self.X, self.d, self.roots
+    def __init__(
+        self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int | None
+    ) -> None:
+        super().__init__(X, y, sample_weight, fit_intercept, n_jobs)
+        rows, Y, self.weights, d = self.X, self.Y, self.roots**2, self.d
+        if self.n_rows < len(Y):
+            rows, Y, self.weights = (part[self.roots > 0] for part in (rows, Y, self.weights))
         with np.errstate(all="ignore"):  # `_measure` names the cause
             if self.origin[:d].any():
-                rows = rows - csr_array(np.ones((len(roots), 1))) @ csr_array(self.origin[None, :d])
-            values = rows.data * roots.repeat(np.diff(rows.indptr))
-            self.rows = csr_array((values, rows.indices, rows.indptr), rows.shape)
-            Y = (self.Y - self.origin[d:]) * roots[:, None]
-            squares = np.append(np.bincount(rows.indices, values**2, d), np.sum(Y**2, axis=0))
-            self._measure(np.append(roots @ self.rows, np.einsum("i,ik", roots, Y)), squares)
-        self.targets = Y - np.outer(roots, self.means[d:])
+                rows = rows - csr_array(np.ones((len(Y), 1))) @ csr_array(self.origin[None, :d])
+            Y, squares = Y - self.origin[d:], np.zeros((d, 1))
+            for some in blocks(len(Y), 1 + len(Y) * BLOCK_CELLS // (1 + rows.nnz)):
+                SparseRows(rows, some, squared=True).add_rows(self.weights[None, some], squares)
+            sums = np.append(self.weights @ rows, self._mean(Y))
+            self._measure(sums, np.append(squares, self._mean(Y**2)))
+        self.n_threads = count_threads(n_jobs, 2 * rows.nnz * Y.shape[1])
+        self.rows, self.targets = rows, Y - self.means[d:]
         n_shares = 2 ** int(np.log2(np.clip(rows.nnz / max(SHARE_ENTRIES, 2 * d), 1, MOST_SHARES)))
-        shares = blocks(len(roots), len(roots), n_shares)
-        self._shares = [(share, SparseRows(self.rows, share)) for share in shares]
-        self.n_threads = count_threads(None, 2 * rows.nnz * Y.shape[1])
+        self._shares = [(some, SparseRows(rows, some)) for some in blocks(len(Y), len(Y), n_shares)]
 
-    def made_dense(self) -> Design:
-        """The same problem, for when iterating does not do."""
-        return Design(self.X, self.Y, self.roots**2, self.fit_intercept)
+    def gram(self) -> Floats:
+        check_dense_size(self.X)
+        every = np.arange(self.d)
+        return np.hstack([self.gram_between(every, every), self.products()])
+
+    def dense(self) -> Floats:
+        check_dense_size(self.X)
+        return super().dense()
 
     def products(self) -> Floats:
         """XᵀY."""
-        return self._centred(
-            self.rows.T @ self.targets, np.einsum("i,ik", self.roots, self.targets)
-        )
+        products = self.rows.T @ (self.weights[:, None] * self.targets)
+        return self._centred(products, self._mean(self.targets))
+
+    def target_squares(self) -> Floats:
+        return self._mean(self.targets**2)
 
     def gram_times(self, W: Floats) -> Floats:
         """XᵀXW, in one visit to each share of the rows."""
@@ -77,28 +87,41 @@ class SparseDesign(Design):
         sums = np.zeros((len(self._shares), W.shape[1]))
 
         def visit(s: int) -> None:
-            share, rows = self._shares[s]
+            some, rows = self._shares[s]
             fitted = rows.times(W)
-            fitted -= shift * self.roots[share]
+            fitted -= shift
+            fitted *= self.weights[some]
             rows.add_rows(fitted, totals[s])
-            sums[s] = np.einsum("ki,i", fitted, self.roots[share])
+            sums[s] = fitted.sum(axis=1)
 
         run_all(visit, range(len(totals)), self.n_threads, blas=False)
         return self._centred(totals.sum(axis=0), sums.sum(axis=0))
 
     def gram_between(self, some: Ints, others: Ints) -> Floats:
         """X[:, some]ᵀ X[:, others]."""
-        products = (self._by_column[:, some].T @ self._by_column[:, others]).toarray()
-        return np.asarray(products - np.outer(self.means[some], self.means[others]))
+        columns, rows = self.rows[:, some].tocsc().T, self.rows[:, others]
+        products = np.outer(-self.means[some], self.means[others])
 
-    @cached_property
-    def _by_column(self) -> Any:
-        return self.rows.tocsc()
+        def fill(lines: slice) -> None:
+            SparseRows(columns, lines).add_product(self.weights, rows, products[lines])
+
+        work = columns.nnz * rows.nnz // len(self.weights)
+        run_all(
+            fill, blocks(len(some), 1 + len(some) * 10**7 // (1 + work)), self.n_threads, blas=False
+        )
+        return products
+
+    def _mean(self, Y: Floats) -> Floats:
+        return np.asarray(np.einsum("i,ik", self.weights, Y))
 
     def _centred(self, products: Floats, sums: Floats) -> Floats:
         products -= self.means[: self.d, None] * sums
         products[~self.varies] = 0
         return products
+
+    def _fill(self, first: int, block: Floats) -> None:
+        some = slice(first, first + len(block))
+        shift_rows(self.X[some].toarray(), self.Y[some], self.origin, self.roots[some], 0, block)
 
     def _read(self, X: Any) -> Any:
         matrix = csr_array(as_matrix(X))
@@ -112,7 +135,9 @@ class SparseDesign(Design):
     def _typical(self, sample: Ints) -> Floats:
         rows, typical = self.X[sample], np.zeros(self.d)
         (filled,) = np.nonzero(np.bincount(rows.indices) > len(sample) / 2)
-        typical[filled] = medians(rows[:, filled].toarray())
+        values = rows[:, filled].toarray()
+        typical[filled] = medians(values)
+        typical[filled] *= np.ptp(values / 2, axis=0) < abs(typical[filled]) / 2
         return typical
 
     def _columns(self, chosen: Ints, has_overflowed: bool) -> Iterator[tuple[int, Floats]]:

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from mlbook._compile import kernel
+from mlbook._compile import kernel, signed
 from mlbook._typing import Floats, Ints
+
+Parts = tuple[Ints, Ints, Floats]  # offsets, columns and values
 
 
 class SparseRows:
@@ -26,6 +28,10 @@ class SparseRows:
     def add_rows(self, factors: Floats, totals: Floats) -> None:
         """totals += (factors @ X)ᵀ."""
         add_rows(*self.parts, np.ascontiguousarray(factors.T), totals)
+
+    def add_product(self, weights: Floats, other: Any, totals: Floats) -> None:
+        """totals += X @ diag(weights) @ other, which is a CSR matrix too."""
+        add_product(self.parts, weights, SparseRows(other, slice(0, len(weights))).parts, totals)
 
 
 def pick(X: Any, rows: Ints, columns: Ints, out: Floats) -> None:
@@ -82,6 +88,17 @@ def add_rows(offsets: Ints, columns: Ints, values: Floats, factors: Floats, tota
             j, value = columns[e], values[e]
             for c in range(totals.shape[1]):
                 totals[j, c] += value * factors[i, c]
+
+
+@kernel
+def add_product(left: Parts, weights: Floats, right: Parts, totals: Floats) -> None:
+    (starts, middles, factors), (offsets, columns, values) = left, right
+    for line in range(len(totals)):
+        for a in range(starts[line], starts[line + 1]):
+            i, total = signed(middles[a]), totals[line]
+            factor = factors[a] * weights[i]
+            for e in range(offsets[i], offsets[i + 1]):
+                total[columns[e]] += factor * values[e]
 
 
 @kernel

@@ -89,7 +89,7 @@ class DenseColumns(Columns):
 
 class SparseColumns(Columns):
     def __init__(self, design: SparseDesign) -> None:
-        super().__init__(design, design.products(), np.sum(design.targets**2, axis=0))
+        super().__init__(design, design.products(), design.target_squares())
         self.design = design
 
     def _correlations(self, target: int, w: Floats) -> Floats:

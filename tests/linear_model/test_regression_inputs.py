@@ -131,8 +131,8 @@ def test_a_bad_parameter_is_named(model, name):
 def test_sparse_input_is_made_dense_up_to_a_limit(model):
     sparse = scipy.sparse.csr_array(X)
     assert_allclose(clone(model).fit(sparse, y).predict(sparse), clone(model).fit(X, y).predict(X))
+    unpenalised = clone(model).set_params(**{"alpha": 0} if hasattr(model, "alpha") else {})
     with pytest.raises(ValueError, match="would make it dense"):
-        unpenalised = clone(model).set_params(**{"alpha": 0} if hasattr(model, "alpha") else {})
         unpenalised.fit(scipy.sparse.csr_array((60, 2 * 10**6)), y)
 
 

@@ -9,7 +9,15 @@ from scipy import sparse
 from sklearn import linear_model
 from sklearn.base import clone
 
-from mlbook.linear_model import Lasso, Ridge, _conjugate, _sparse_design, _working_set, lasso_path
+from mlbook.linear_model import (
+    Lasso,
+    LinearRegression,
+    Ridge,
+    _conjugate,
+    _sparse_design,
+    _working_set,
+    lasso_path,
+)
 
 RNG = np.random.default_rng(0)
 N = 400
@@ -49,6 +57,16 @@ def test_the_dense_answer(model, table, weights, fit_intercept):
             np.linalg.norm(w, axis=1) for w in (ours.coef_ - dense.coef_, dense.coef_)
         )
         assert np.all(errors <= 1e-6 * lengths)
+
+
+@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["equal", "weighted"])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_least_squares_gives_the_dense_answer(table, weights, fit_intercept):
+    X, model = TABLES[table], LinearRegression(fit_intercept=fit_intercept)
+    ours, dense = (clone(model).fit(rows, Y, weights) for rows in (sparse.csr_array(X), X))
+    assert ours.rank_ == dense.rank_
+    assert_allclose(ours.predict(X + 1), dense.predict(X + 1), atol=1e-7)
 
 
 def test_scikit_learn_agrees():
