@@ -41,6 +41,9 @@ class BruteForce(NeighborIndex):
         longest = min(longest, TILE_QUERIES, 1 + TILE_WORK // query_work)
         return [np.arange(b.start, b.stop) for b in blocks(len(X), longest, n_threads)]
 
+    def _queries(self, X: Floats, block: Ints) -> Floats:
+        return X[block[0] : block[-1] + 1]  # not a copy
+
     def _search(self, queries: Floats, nearest: Nearest) -> Iterator[None]:
         k = nearest.rows.shape[1]
         screen: ProductScreen | DifferenceScreen

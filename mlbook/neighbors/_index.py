@@ -28,7 +28,7 @@ class NeighborIndex(ABC):
         distances, rows = np.empty((len(X), k)), np.empty((len(X), k), np.intp)
 
         def answer(block: Ints) -> Iterator[None]:
-            queries = X.take(block, axis=0).astype(np.float64, copy=False)
+            queries = self._queries(X, block).astype(np.float64, copy=False)
             nearest = self._empty_heaps(len(queries), k)
             yield from self._search(queries, nearest)
             write_reversed(_worst_first(nearest), block, distances, rows)
@@ -38,6 +38,9 @@ class NeighborIndex(ABC):
         if not np.isfinite(distances[:, -1].max()):
             raise ValueError("A distance is too large for a float64. Scale the features down.")
         return distances, rows
+
+    def _queries(self, X: Floats, block: Ints) -> Floats:
+        return X.take(block, axis=0)
 
     def _empty_heaps(self, n_queries: int, k: int) -> Nearest:
         return Nearest(np.full((n_queries, k), np.inf), np.full((n_queries, k), self.n_points))
