@@ -6,7 +6,7 @@ from mlbook._typing import Floats
 from mlbook.linear_model._design import EPSILON
 from mlbook.linear_model._sparse_design import SparseDesign
 
-TOLERANCE, MOST_STEPS = 1e-6, 5000
+TOLERANCE, MOST_STEPS, MOST_RESTARTS = 1e-6, 5000, 4
 # Below this share of a usual column's variance, rounding could hide what λ decides.
 LEAST_PENALTY = 1e-9
 
@@ -33,12 +33,14 @@ def by_conjugate_gradients(design: SparseDesign, penalty: float) -> Floats | Non
         excess = np.maximum(abs(residual) - rounding, 0) / penalty
         return bool(np.all(_dot(excess, excess) <= TOLERANCE**2 * _dot(W, W)))
 
-    last_size = np.zeros(W.shape[1])
+    last_size, n_restarts = np.zeros(W.shape[1]), 0
     for _ in range(MOST_STEPS):
         if has_arrived(residual):  # the updated residual drifts from the true one, so check
             residual, last_size = products - times(W), 0 * last_size
             if has_arrived(residual):
                 return W
+            if (n_restarts := n_restarts + 1) > MOST_RESTARTS:  # rounding is in the way
+                break
         scaled = residual * scales
         size = _dot(residual, scaled)
         direction *= _ratio(size, last_size)

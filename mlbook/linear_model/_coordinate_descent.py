@@ -9,6 +9,7 @@ from mlbook._compile import kernel, subroutine
 from mlbook._typing import Floats
 from mlbook.linear_model._design import EPSILON
 from mlbook.linear_model._jump import jump
+from mlbook.linear_model._polish import needs_polish, polish
 from mlbook.linear_model._working_set import Columns
 
 FEWEST_ADMITTED = 50
@@ -45,6 +46,11 @@ def descend(
             c = columns.correlations(target, w)
             objective, gap, is_best = judge(w, c, products, square, columns.norms, penalty)
             converged = n_sweeps > 0 and (is_best or gap <= tol * objective)
+            if converged and jumps and needs_polish(columns, target, w, penalty, ROUNDING):
+                part = columns.design.of_columns(members := columns.members, target)
+                w[members] = polish(part, w[members], penalty, ROUNDING)
+                c = columns.correlations(target, w)
+                objective, gap, converged = judge(w, c, products, square, columns.norms, penalty)
             yield LassoStep(w, n_sweeps, objective, gap, converged)
             if converged or n_sweeps == max_sweeps:
                 return

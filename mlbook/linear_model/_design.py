@@ -25,11 +25,20 @@ N_SAMPLED = 31
 MOST_DENSE_CELLS = 10**8
 
 
+def as_sparse(X: Any) -> Any:
+    """X by rows if it is a sparse matrix or frame, and otherwise None."""
+    if getattr(X, "ndim", 0) != 2:
+        return None
+    if hasattr(X, "sparse") and all(dtype.fill_value == 0 for dtype in X.dtypes):
+        return X.sparse.to_coo().tocsr()
+    return X.tocsr() if issparse(X) else None
+
+
 def read_matrix(X: Any) -> NDArray[Any]:
     """X as floats, not copied if that can be avoided. The caller must look for NaN and infinity."""
-    if issparse(X):
+    if issparse(X) or hasattr(X, "sparse"):
         check_dense_size(X)
-        X = X.toarray()
+        X = X.toarray() if issparse(X) else X.sparse.to_dense()
     array = X
     if hasattr(X, "iloc") and X.ndim == 2:
         is_numeric = all(isinstance(t, np.dtype) and t.kind in "biuf" for t in set(X.dtypes))
@@ -42,7 +51,9 @@ def check_dense_size(X: Any) -> None:
     if X.shape[0] * X.shape[-1] > MOST_DENSE_CELLS:
         raise ValueError(
             f"X is sparse, of shape {X.shape}, and this model would make it dense. The limit is "
-            f"{MOST_DENSE_CELLS:,} cells. Ridge and Lasso keep it sparse, unless alpha is tiny."
+            f"{MOST_DENSE_CELLS:,} cells. Ridge and Lasso keep it sparse, unless alpha is tiny "
+            "beside the squares of its values, or large columns nearly repeat each other. Then "
+            "rescale the columns, or replace one of such a pair by their difference."
         )
 
 
@@ -156,6 +167,10 @@ class Design:
 
         totals = self._total(correlate, lines.shape)
         return totals[1:] - np.outer(means[:d], totals[0])
+
+    def of_columns(self, columns: Ints, target: int) -> "Design":
+        """The same rows, with some of the columns and one target."""
+        return Design(self.X[:, columns], self.Y[:, target], self.roots**2, self.fit_intercept)
 
     def intercepts(self, W: Floats) -> Floats:
         """The intercepts that go with the slopes W, of shape (n_features, n_targets)."""

@@ -53,9 +53,9 @@ def _corrections_needed(G: Floats, design: Design, scales: Floats, penalty: floa
     noise = np.sum((design.noise()[design.varies] / scales) ** 2)
     known = penalty / scales.max(initial=1e-100) ** 2
     # A second pass over few rows costs less than finding out whether it is needed.
-    if design.n_rows > 20 * design.d and _exceeds(G, max(size / HARMLESS, noise), known):
+    if design.n_rows > 20 * design.d and exceeds(G, max(size / HARMLESS, noise), known):
         return 0
-    return 1 if _exceeds(G, max(size / REPAIRABLE, noise), known) else None
+    return 1 if exceeds(G, max(size / REPAIRABLE, noise), known) else None
 
 
 def by_rows(matrix: Floats, design: Design, penalty: float) -> Solution | None:
@@ -71,7 +71,7 @@ def by_rows(matrix: Floats, design: Design, penalty: float) -> Solution | None:
     G = _scaled(gram, scales, penalty)
     noise = np.sum(design.noise()[design.varies] ** 2) / scales.min() ** 2
     floor = max(abs(G).sum(axis=0).max() / REPAIRABLE, noise)
-    if not _exceeds(G, floor, penalty / scales.max() ** 2):
+    if not exceeds(G, floor, penalty / scales.max() ** 2):
         return None
     R = np.asarray(np.linalg.cholesky(G).T, float)
     A = _solve(R, scales, Y)
@@ -144,7 +144,7 @@ def _scaled(gram: Floats, scales: Floats, penalty: float) -> Floats:
     return G
 
 
-def _exceeds(G: Floats, floor: float, known: float) -> bool:
+def exceeds(G: Floats, floor: float, known: float) -> bool:
     """Whether G's eigenvalues are all above the floor. They are at least `known`."""
     if known > floor:
         return True

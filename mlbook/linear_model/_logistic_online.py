@@ -87,8 +87,10 @@ class Stochastic(NamedTuple):
         They then make one update, so a long stream needs few.
         """
         N, (size, eta) = objective.design.N, self._first_update(objective, seen)
-        # No curvature exceeds half the mean squared length of a row, plus the penalty's.
-        longest_step = 1.5 / (seen.row_square / 2 + objective.prices.max())
+        # No curvature exceeds half the mean squared length of these rows, plus the penalty's.
+        # They may be far longer than the earlier ones.
+        mean_square = np.average(objective.design.row_squares, weights=objective.shares)
+        longest_step = 1.5 / (max(mean_square, seen.row_square) / 2 + objective.prices.max())
         order, n_done = self.random_state.permutation(N), seen.n_rows - N
         while len(order):
             step_size = optimize.Decay(eta, DELAY)(n_done / size)

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -18,7 +17,7 @@ from mlbook._validation import (
     read_columns,
 )
 from mlbook.linear_model._conjugate import by_conjugate_gradients
-from mlbook.linear_model._design import Design, read_matrix
+from mlbook.linear_model._design import Design, as_sparse, read_matrix
 from mlbook.linear_model._least_squares import least_squares
 from mlbook.linear_model._sparse_design import SparseDesign, make_design
 
@@ -33,13 +32,13 @@ class LinearRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> Floats:
         """X · w + b, with a column for each target if there are several."""
         check_is_fitted(self)
-        convert = (lambda X: X.tocsr()) if issparse(X) and X.ndim == 2 else read_matrix
-        matrix = read_columns(self, X, convert, reset=False)
+        rows = as_sparse(X)
+        matrix = read_columns(self, X, read_matrix if rows is None else lambda _: rows, reset=False)
         with np.errstate(all="ignore"):
             predictions = matrix @ self.coef_.T
             predictions += self.intercept_
         if not is_finite(predictions):  # any gap in X spreads to here
-            as_numbers(np.asarray(matrix.data)[:, None] if issparse(X) else X, "X")
+            as_numbers(X if rows is None else rows.data[:, None], "X")
             raise ValueError("X has values so large that the predictions overflow.")
         return predictions
 

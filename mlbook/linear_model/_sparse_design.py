@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 
 from mlbook._products import medians
 from mlbook._threads import blocks, count_threads, run_all
@@ -14,6 +14,7 @@ from mlbook.linear_model._design import (
     BLOCK_CELLS,
     MOST_DENSE_CELLS,
     Design,
+    as_sparse,
     check_dense_size,
     shift_rows,
 )
@@ -29,9 +30,9 @@ MOST_SHARES, SHARE_ENTRIES = 4, 200_000
 def make_design(
     X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int | None = None
 ) -> Design:
-    if issparse(X) and X.ndim == 2:
+    if (matrix := as_sparse(X)) is not None:
         n_cells = X.shape[0] * X.shape[1]
-        if n_cells > min(MOST_DENSE_CELLS, max(FEWEST_CELLS, X.nnz / MOST_FILLED)):
+        if n_cells > min(MOST_DENSE_CELLS, max(FEWEST_CELLS, matrix.nnz / MOST_FILLED)):
             return SparseDesign(X, y, sample_weight, fit_intercept, n_jobs)
     return Design(X, y, sample_weight, fit_intercept, n_jobs)
 
@@ -124,7 +125,7 @@ class SparseDesign(Design):
         shift_rows(self.X[some].toarray(), self.Y[some], self.origin, self.roots[some], 0, block)
 
     def _read(self, X: Any) -> Any:
-        matrix = csr_array(as_matrix(X))
+        matrix = csr_array(as_matrix(as_sparse(X)))
         if has_repeats(matrix):
             matrix = matrix.copy()
             matrix.sum_duplicates()

@@ -28,7 +28,7 @@ class Columns(ABC):
 
     def __init__(self, design: Design, products: Floats, squares: Floats) -> None:
         self.products, self.squares = products.T * design.varies, squares
-        self.varies, self.norms = design.varies, design.norms[: design.d]
+        self.design, self.varies, self.norms = design, design.varies, design.norms[: design.d]
         self.members: Ints = np.empty(0, np.intp)
         self.gram: Floats = np.empty((0, 0))
 
@@ -88,9 +88,10 @@ class DenseColumns(Columns):
 
 
 class SparseColumns(Columns):
+    design: SparseDesign
+
     def __init__(self, design: SparseDesign) -> None:
         super().__init__(design, design.products(), design.target_squares())
-        self.design = design
 
     def _correlations(self, target: int, w: Floats) -> Floats:
         return np.asarray(self.products[target] - self.design.gram_times(w[:, None])[:, 0])

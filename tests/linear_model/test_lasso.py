@@ -4,6 +4,7 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
+import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -144,3 +145,25 @@ def test_stopping_short_warns_and_verbose_shows_a_bar(capsys):
 def test_the_path_names_a_bad_parameter(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         lasso_path(*problem(9, 5), **options)
+
+
+@pytest.mark.parametrize("longest", [0.01, 1, 60, 3600])
+@pytest.mark.parametrize("unit", [1, 1e9])
+@pytest.mark.parametrize("form", ["narrow", "wide", "sparse", "repeated"])
+def test_a_start_and_an_end_time(longest, unit, form):
+    rng = np.random.default_rng(0)
+    start, other = 1.7e9 + 3e7 * rng.random(1000), rng.normal(size=(1000, 2))
+    times = np.column_stack([start, start + longest * rng.random(1000)]) * unit
+    duration = times[:, 1] - times[:, 0]
+    y = 3 * duration / duration.max() + other[:, 0] + 0.1 * rng.normal(size=1000)
+    alpha, rest = 0.003 * min(1, longest), np.zeros((1000, 2 if form == "narrow" else 600))
+    rest[:, :2] = other
+    X = np.hstack([times, rest, times[:, : 2 * (form == "repeated")]])
+    # The weights w and −w cost 2 α |w|, as a column of half the duration would. A trend is free.
+    line = np.column_stack([np.ones(1000), start - start.mean()])
+    table = np.column_stack([duration / 2, other, y])
+    Q = np.linalg.qr(line)[0]
+    table -= Q @ (Q.T @ table)
+    expected = theirs.Lasso(alpha, tol=1e-14, fit_intercept=False).fit(table[:, :3], table[:, 3])
+    model = Lasso(alpha).fit(scipy.sparse.csr_array(X) if form == "sparse" else X, y)
+    assert_allclose(y - model.predict(X), table[:, 3] - expected.predict(table[:, :3]), atol=2e-3)

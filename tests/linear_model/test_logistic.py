@@ -364,6 +364,16 @@ def test_a_long_stream_of_correlated_rows_comes_close(K, size):
     assert total(model, X, y) < 1.01 * total(theirs(X, y), X, y)
 
 
+def test_a_long_stream_survives_a_change_of_scale():
+    X, y = noisy(1_600_000, 3)
+    model = LogisticRegression(random_state=0).partial_fit(X[:1_500_000], y[:1_500_000], [0, 1])
+    X, y = X[-40_000:] + 10 * X[-40_000:, :1], y[-40_000:]
+    best = total(theirs(X, y), X, y)
+    for rows in np.split(np.arange(len(y)), 8):
+        model.partial_fit(X[rows], y[rows])
+        assert total(model, X, y) < 1.3 * best
+
+
 def test_partial_fit_goes_on_from_fit_and_survives_a_pickle_and_a_bad_batch():
     X, y = noisy(6000)
     model = LogisticRegression(random_state=0).fit(X[:5000], y[:5000])

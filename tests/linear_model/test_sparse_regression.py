@@ -3,6 +3,7 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -100,6 +101,34 @@ def test_any_form_gives_one_answer_and_is_left_as_it_was(model, form):
     before, expected = X.data.copy(), clone(model).fit(WORDS, Y[:, 0]).predict(WORDS)
     assert_allclose(clone(model).fit(X, Y[:, 0]).predict(X), expected, atol=2e-5)
     assert_array_equal(X.data, before)
+
+
+@each_model
+@pytest.mark.parametrize("fill", [0, 1, np.nan])
+@pytest.mark.parametrize("fewest_cells", [0, 10**9])
+def test_a_sparse_frame(monkeypatch, model, fill, fewest_cells):
+    monkeypatch.setattr(_sparse_design, "FEWEST_CELLS", fewest_cells)
+    dense = pd.DataFrame(TABLES["tall"]).add_prefix("word ")
+    frame, expected = dense.astype(pd.SparseDtype(float, fill)), clone(model).fit(dense, Y)
+    assert_allclose(clone(model).fit(frame, Y).predict(frame), expected.predict(dense), atol=2e-5)
+    with pytest.raises(ValueError, match="names"):
+        expected.predict(frame.iloc[:, ::-1])
+    dummies = pd.get_dummies(WEIGHTS, sparse=True)
+    ours, theirs = (clone(model).fit(X, Y).predict(X) for X in (dummies, dummies.to_numpy(float)))
+    assert_allclose(ours, theirs, atol=2e-5)
+
+
+def test_ridge_soon_gives_up_iterating_on_a_start_and_an_end_time(monkeypatch):
+    X, calls = np.hstack([WORDS[:, :90], SECONDS, SECONDS + INCOME // 1000]), []
+    expected, times = Ridge().fit(X, Y).predict(X), _sparse_design.SparseDesign.gram_times
+    monkeypatch.setattr(
+        _sparse_design.SparseDesign, "gram_times", lambda *both: calls.append(1) or times(*both)
+    )
+    assert_allclose(Ridge().fit(sparse.csr_array(X), Y).predict(X), expected, atol=1e-5)
+    assert len(calls) < 500
+    monkeypatch.setattr("mlbook.linear_model._design.MOST_DENSE_CELLS", 100)
+    with pytest.raises(ValueError, match="nearly repeat each other"):
+        Ridge().fit(sparse.csr_array(X), Y)
 
 
 def test_each_target_has_its_own_alpha_and_may_be_constant_or_tiny():
