@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from mlbook._compile import kernel
 from mlbook._products import medians, sample_size
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook._validation import as_numbers, as_targets, as_weights, check_spread, column_labels
+from mlbook.linear_model._matrices import read_matrix
 
 EPSILON = float(np.finfo(float).eps)
 # A block fits in a core's cache, but is tall enough to repay adding its product to the total.
@@ -22,39 +22,6 @@ N_SHARES, SHARE_CELLS = 8, 2**17
 # With more columns than this, BLAS's own threads do better than a total for each share.
 WIDEST_SHARED = 400
 N_SAMPLED = 31
-MOST_DENSE_CELLS = 10**8
-
-
-def as_sparse(X: Any) -> Any:
-    """X by rows if it is a sparse matrix or frame, and otherwise None."""
-    if getattr(X, "ndim", 0) != 2:
-        return None
-    if hasattr(X, "sparse") and all(dtype.fill_value == 0 for dtype in X.dtypes):
-        return X.sparse.to_coo().tocsr()
-    return X.tocsr() if issparse(X) else None
-
-
-def read_matrix(X: Any) -> NDArray[Any]:
-    """X as floats, not copied if that can be avoided. The caller must look for NaN and infinity."""
-    if issparse(X) or hasattr(X, "sparse"):
-        check_dense_size(X)
-        X = X.toarray() if issparse(X) else X.sparse.to_dense()
-    array = X
-    if hasattr(X, "iloc") and X.ndim == 2:
-        is_numeric = all(isinstance(t, np.dtype) and t.kind in "biuf" for t in set(X.dtypes))
-        array = X.to_numpy(np.float64) if is_numeric else None
-    is_plain = type(array) is np.ndarray and array.dtype in (np.float64, np.float32)
-    return array if is_plain and array.ndim == 2 and array.size else as_numbers(X, "X")
-
-
-def check_dense_size(X: Any) -> None:
-    if X.shape[0] * X.shape[-1] > MOST_DENSE_CELLS:
-        raise ValueError(
-            f"X is sparse, of shape {X.shape}, and this model would make it dense. The limit is "
-            f"{MOST_DENSE_CELLS:,} cells. Ridge and Lasso keep it sparse, unless alpha is tiny "
-            "beside the squares of its values, or large columns nearly repeat each other. Then "
-            "rescale the columns, or replace one of such a pair by their difference."
-        )
 
 
 def triangle_of(matrix: Floats) -> Floats:

@@ -25,10 +25,11 @@ from mlbook._validation import (
     read_columns,
     weigh_classes,
 )
-from mlbook.linear_model._logistic_design import Design, as_matrix, refuse_values, typical_values
+from mlbook.linear_model._logistic_design import Design, typical_values
 from mlbook.linear_model._logistic_objective import LogisticObjective, check_price
 from mlbook.linear_model._logistic_online import Seen, Stochastic
 from mlbook.linear_model._logistic_solvers import SOLVERS, Solver
+from mlbook.linear_model._matrices import as_matrix, refuse_values
 from mlbook.linear_model._scores import class_scores
 
 

@@ -11,41 +11,14 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
-from sklearn.utils.validation import check_array
 
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
-from mlbook._validation import as_numbers, naming_the_cause, unframed
 from mlbook.linear_model._dense_rows import DenseRows, LongRows, dense_rows
 from mlbook.linear_model._sparse_rows import SparseRows, pick
 
 CACHED_VALUES = 2**17
 TYPICAL_ROWS = 63
-
-
-def as_matrix(X: Any) -> Any:
-    """An array of floats in any layout, or a CSR matrix. It is not yet checked for NaN."""
-    X = unframed(X)
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32):
-        return X
-    types = np.float64 if issparse(X) else [np.float64, np.float32]
-    with naming_the_cause(X, "X"):
-        return check_array(X, accept_sparse="csr", dtype=types, ensure_all_finite=False)
-
-
-def refuse_values(X: Any) -> None:
-    """Say why arithmetic on this matrix gave NaN or infinity."""
-    if not issparse(X):
-        as_numbers(X, "X")
-    elif not np.isfinite((entries := X.tocoo()).data).all():
-        e = np.argmin(np.isfinite(entries.data))
-        raise ValueError(
-            f"X contains a gap (NaN) or infinity in column {entries.col[e]}, at row "
-            f"{entries.row[e]}. Drop such rows, or fill them in."
-        )
-    raise ValueError(
-        "X has values so large that the arithmetic overflows. Is one standing in for a gap?"
-    )
 
 
 def spread_rows(weights: Floats, n: int) -> Ints:

@@ -10,7 +10,8 @@ from mlbook import losses
 from mlbook._threads import blocks
 from mlbook._typing import Floats, Ints
 from mlbook._validation import as_labels, as_weights, check_two_classes
-from mlbook.linear_model._logistic_design import Design, as_matrix, refuse_values
+from mlbook.linear_model._logistic_design import Design
+from mlbook.linear_model._matrices import as_matrix, refuse_values
 from mlbook.optimize._quasi_newton import MOST_PARAMETERS
 
 

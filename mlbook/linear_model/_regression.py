@@ -17,8 +17,9 @@ from mlbook._validation import (
     read_columns,
 )
 from mlbook.linear_model._conjugate import by_conjugate_gradients
-from mlbook.linear_model._design import Design, as_sparse, read_matrix
+from mlbook.linear_model._design import Design
 from mlbook.linear_model._least_squares import least_squares
+from mlbook.linear_model._matrices import as_sparse, read_matrix
 from mlbook.linear_model._sparse_design import SparseDesign, make_design
 
 

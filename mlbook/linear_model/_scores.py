@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats
 from mlbook._validation import read_columns
-from mlbook.linear_model._logistic_design import as_matrix, refuse_values
+from mlbook.linear_model._matrices import as_matrix, refuse_values
 
 
 def class_scores(model: Any, X: Any, link: Callable[[Floats], Floats] | None = None) -> Floats:

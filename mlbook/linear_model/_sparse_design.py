@@ -10,15 +10,14 @@ from mlbook._products import medians
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook._validation import is_finite
-from mlbook.linear_model._design import (
-    BLOCK_CELLS,
+from mlbook.linear_model._design import BLOCK_CELLS, Design, shift_rows
+from mlbook.linear_model._matrices import (
     MOST_DENSE_CELLS,
-    Design,
+    as_matrix,
     as_sparse,
     check_dense_size,
-    shift_rows,
+    refuse_values,
 )
-from mlbook.linear_model._logistic_design import as_matrix, refuse_values
 from mlbook.linear_model._sparse_rows import SparseRows, has_repeats
 
 # A matrix with fewer cells, or with more of them filled, is quicker to make dense.

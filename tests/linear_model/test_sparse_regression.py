@@ -118,6 +118,13 @@ def test_a_sparse_frame(monkeypatch, model, fill, fewest_cells):
     assert_allclose(ours, theirs, atol=2e-5)
 
 
+def test_a_column_may_be_called_sparse():
+    frame = pd.DataFrame({"sparse": WORDS[:, 0], "dense": WORDS[:, 1]})
+    assert_allclose(
+        Ridge().fit(frame, Y).predict(frame), Ridge().fit(WORDS[:, :2], Y).predict(WORDS[:, :2])
+    )
+
+
 def test_ridge_soon_gives_up_iterating_on_a_start_and_an_end_time(monkeypatch):
     X, calls = np.hstack([WORDS[:, :90], SECONDS, SECONDS + INCOME // 1000]), []
     expected, times = Ridge().fit(X, Y).predict(X), _sparse_design.SparseDesign.gram_times
@@ -126,7 +133,7 @@ def test_ridge_soon_gives_up_iterating_on_a_start_and_an_end_time(monkeypatch):
     )
     assert_allclose(Ridge().fit(sparse.csr_array(X), Y).predict(X), expected, atol=1e-5)
     assert len(calls) < 500
-    monkeypatch.setattr("mlbook.linear_model._design.MOST_DENSE_CELLS", 100)
+    monkeypatch.setattr("mlbook.linear_model._matrices.MOST_DENSE_CELLS", 100)
     with pytest.raises(ValueError, match="nearly repeat each other"):
         Ridge().fit(sparse.csr_array(X), Y)
 

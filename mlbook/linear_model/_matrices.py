@@ -1,0 +1,74 @@
+"""Read X for a linear model: in any layout, sparse or dense, and without a copy if possible."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.utils.validation import check_array
+
+from mlbook._validation import as_numbers, naming_the_cause, unframed
+
+MOST_DENSE_CELLS = 10**8
+
+
+def as_matrix(X: Any) -> Any:
+    """An array of floats in any layout, or a CSR matrix. It is not yet checked for NaN."""
+    X = unframed(X)
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32):
+        return X
+    types = np.float64 if issparse(X) else [np.float64, np.float32]
+    with naming_the_cause(X, "X"):
+        return check_array(X, accept_sparse="csr", dtype=types, ensure_all_finite=False)
+
+
+def refuse_values(X: Any) -> None:
+    """Say why arithmetic on this matrix gave NaN or infinity."""
+    if not issparse(X):
+        as_numbers(X, "X")
+    elif not np.isfinite((entries := X.tocoo()).data).all():
+        e = np.argmin(np.isfinite(entries.data))
+        raise ValueError(
+            f"X contains a gap (NaN) or infinity in column {entries.col[e]}, at row "
+            f"{entries.row[e]}. Drop such rows, or fill them in."
+        )
+    raise ValueError(
+        "X has values so large that the arithmetic overflows. Is one standing in for a gap?"
+    )
+
+
+def as_sparse(X: Any) -> Any:
+    """X by rows if it is a sparse matrix or frame, and otherwise None."""
+    if getattr(X, "ndim", 0) != 2:
+        return None
+    if _is_sparse_frame(X) and all(dtype.fill_value == 0 for dtype in X.dtypes):
+        return X.sparse.to_coo().tocsr()
+    return X.tocsr() if issparse(X) else None
+
+
+def read_matrix(X: Any) -> NDArray[Any]:
+    """X as floats, not copied if that can be avoided. The caller must look for NaN and infinity."""
+    if issparse(X) or _is_sparse_frame(X):
+        check_dense_size(X)
+        X = X.toarray() if issparse(X) else X.sparse.to_dense()
+    array = X
+    if hasattr(X, "iloc") and X.ndim == 2:
+        is_numeric = all(isinstance(t, np.dtype) and t.kind in "biuf" for t in set(X.dtypes))
+        array = X.to_numpy(np.float64) if is_numeric else None
+    is_plain = type(array) is np.ndarray and array.dtype in (np.float64, np.float32)
+    return array if is_plain and array.ndim == 2 and array.size else as_numbers(X, "X")
+
+
+def check_dense_size(X: Any) -> None:
+    if X.shape[0] * X.shape[-1] > MOST_DENSE_CELLS:
+        raise ValueError(
+            f"X is sparse, of shape {X.shape}, and this model would make it dense. The limit is "
+            f"{MOST_DENSE_CELLS:,} cells. Ridge and Lasso keep it sparse, unless alpha is tiny "
+            "beside the squares of its values, or large columns nearly repeat each other. Then "
+            "rescale the columns, or replace one of such a pair by their difference."
+        )
+
+
+def _is_sparse_frame(X: Any) -> bool:
+    is_frame = hasattr(X, "iloc") and X.ndim == 2 and X.size > 0
+    return is_frame and all(hasattr(dtype, "fill_value") for dtype in X.dtypes)
