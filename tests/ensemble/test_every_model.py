@@ -31,8 +31,8 @@ OTHERS = [
     ensemble.VotingClassifier(
         [("tree", DecisionTreeClassifier()), ("bayes", GaussianNB())], voting="soft"
     ),
-    ensemble.BaggingClassifier(GaussianNB(), 3),
-    ensemble.BaggingRegressor(Ridge(), 3),
+    ensemble.BaggingClassifier(GaussianNB(), 3, random_state=0),
+    ensemble.BaggingRegressor(Ridge(), 3, random_state=0),
     ensemble.AdaBoostClassifier(LogisticRegression(), n_estimators=3),
     ensemble.XGBRegressor(booster="gblinear", n_estimators=20),
 ]
