@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import joblib
 import pytest
 
 # Stored notebooks keep only the text/plain form of each output. nbval itself skips images.
@@ -12,11 +11,6 @@ RICH_FORMATS = ("text/html", "text/latex", "text/markdown")
 def pytest_configure(config):
     if not config.option.nbval_sanitize_with:
         config.option.nbval_sanitize_with = str(Path(__file__).parent / "tests/book/timings.cfg")
-
-
-def pytest_xdist_auto_num_workers():
-    """One more than the cores, since tests often wait for a browser or a kernel."""
-    return joblib.cpu_count() + 1
 
 
 def pytest_collectstart(collector):
