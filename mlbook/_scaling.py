@@ -36,7 +36,7 @@ class Scaling(NamedTuple):
             X = X - self.shift
             X /= self.scale
             return X
-        X = X - csr_array(np.ones((X.shape[0], 1))) @ csr_array(self.shift[None])
+        X = shift_sparse(X, self.shift)
         X.data /= self.scale[X.indices]
         return X
 
@@ -57,6 +57,11 @@ class Scaling(NamedTuple):
         if self.shift is None or self.scale is None:
             return self
         return Scaling(-self.shift / self.scale, 1 / self.scale)
+
+
+def shift_sparse(X: Any, shift: Floats) -> Any:
+    """X − shift, as a new sparse matrix. Only the columns with a shift are filled."""
+    return X - csr_array(np.ones((X.shape[0], 1))) @ csr_array(shift[None])
 
 
 def choose_scaling(

@@ -78,9 +78,10 @@ class Design:
 
         if n < width:
             products = self._total(with_squares, (n + 1, width))
+            squares = products[n]
         else:
             products = self._total(lambda block: block.T @ block, (n, width))
-        squares = products[n] if n < width else products.diagonal()
+            squares = products.diagonal()
         self._measure(products[0, 1:], squares[1:])
         return products[1 : 1 + self.d, 1:] - np.outer(self.means[: self.d], self.means)
 

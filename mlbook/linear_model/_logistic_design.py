@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
+from mlbook._scaling import shift_sparse
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook.linear_model._dense_rows import DenseRows, LongRows, dense_rows
@@ -74,7 +75,7 @@ class Design:
         if self.is_sparse:
             centre = centre * far
             if far.any():
-                X = csr_array(X) - csr_array(np.ones((self.N, 1))) @ csr_array(centre[None])
+                X = shift_sparse(csr_array(X), centre)
         self.X, self.centre, self.unit = X, centre, 1 / scale[:, None]
         self.folded = np.zeros(self.d) if self.subtracts or self.is_sparse else centre
 

@@ -15,7 +15,7 @@ MOST_DENSE_CELLS = 10**8
 def as_matrix(X: Any) -> Any:
     """An array of floats in any layout, or a CSR matrix. It is not yet checked for NaN."""
     X = unframed(X)
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32):
+    if _is_plain(X):
         return X
     types = np.float64 if issparse(X) else [np.float64, np.float32]
     with naming_the_cause(X, "X"):
@@ -51,12 +51,7 @@ def read_matrix(X: Any) -> NDArray[Any]:
     if issparse(X) or _is_sparse_frame(X):
         check_dense_size(X)
         X = X.toarray() if issparse(X) else X.sparse.to_dense()
-    array = X
-    if hasattr(X, "iloc") and X.ndim == 2:
-        is_numeric = all(isinstance(t, np.dtype) and t.kind in "biuf" for t in set(X.dtypes))
-        array = X.to_numpy(np.float64) if is_numeric else None
-    is_plain = type(array) is np.ndarray and array.dtype in (np.float64, np.float32)
-    return array if is_plain and array.ndim == 2 and array.size else as_numbers(X, "X")
+    return array if _is_plain(array := unframed(X)) else as_numbers(X, "X")
 
 
 def check_dense_size(X: Any) -> None:
@@ -67,6 +62,11 @@ def check_dense_size(X: Any) -> None:
             "beside the squares of its values, or large columns nearly repeat each other. Then "
             "rescale the columns, or replace one of such a pair by their difference."
         )
+
+
+def _is_plain(X: Any) -> bool:
+    is_table = type(X) is np.ndarray and X.ndim == 2 and X.size > 0
+    return is_table and X.dtype in (np.float64, np.float32)
 
 
 def _is_sparse_frame(X: Any) -> bool:

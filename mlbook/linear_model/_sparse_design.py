@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mlbook._products import medians
+from mlbook._scaling import shift_sparse
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook._validation import is_finite
@@ -52,7 +53,7 @@ class SparseDesign(Design):
             rows, Y, self.weights = (part[self.roots > 0] for part in (rows, Y, self.weights))
         with np.errstate(all="ignore"):  # `_measure` names the cause
             if self.origin[:d].any():
-                rows = rows - csr_array(np.ones((len(Y), 1))) @ csr_array(self.origin[None, :d])
+                rows = shift_sparse(rows, self.origin[:d])
             Y, squares = Y - self.origin[d:], np.zeros((d, 1))
             for some in blocks(len(Y), 1 + len(Y) * BLOCK_CELLS // (1 + rows.nnz)):
                 SparseRows(rows, some, squared=True).add_rows(self.weights[None, some], squares)

@@ -19,6 +19,7 @@ from mlbook._validation.numbers import is_gap
 
 Codes = NDArray[np.int32]
 
+PLAIN_BASKETS: frozenset[type] = frozenset({list, tuple, set})
 BLOCK_BASKETS = 256
 BLOCK_CELLS = 2**24
 
@@ -105,9 +106,9 @@ def _read_lists(transactions: Any) -> tuple[list[Hashable], csc_array]:
 
 def _sized_baskets(transactions: Iterable[Any]) -> Iterator[Collection[Hashable]]:
     """Baskets that can be kept: a generator might refill one list, or make each lazily."""
-    if type(transactions) is list and set(map(type, transactions)) <= {list, tuple, set}:
+    if type(transactions) is list and set(map(type, transactions)) <= PLAIN_BASKETS:
         return iter(transactions)
-    accepted: set[type] = {list, tuple, set}
+    accepted = set(PLAIN_BASKETS)
 
     def listed(position: int, basket: Any) -> list[Hashable]:
         if type(basket) not in accepted:

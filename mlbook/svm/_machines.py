@@ -5,9 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlbook._compile import subroutine
 from mlbook._typing import Floats, Ints
 
 Pair = tuple[int, int]
+
+
+@subroutine
+def place_of_pair(first: int, second: Any, n_classes: int) -> Any:
+    """Its position among (0, 1), (0, 2), ..., (1, 2), ..."""
+    return first * (2 * n_classes - first - 1) // 2 + second - first - 1
 
 
 class Machine(NamedTuple):
@@ -40,7 +47,7 @@ class Machines:
 
     def add(self, first: int, second: Any, machine: Machine, is_done: Any = True) -> None:
         """Enter one pair, or several with the same first class."""
-        place = first * (2 * len(self.table) + 1 - first) // 2 + second - first - 1
+        place = place_of_pair(first, second, len(self.table) + 1)
         for array, values in zip(self.all, machine, strict=True):
             array[place] = values
         self.is_done[place] = is_done

@@ -6,6 +6,7 @@ from mlbook._compile import kernel
 from mlbook._threads import blocks
 from mlbook._typing import Floats, Ints
 from mlbook.svm._kernels import Kernel
+from mlbook.svm._machines import place_of_pair
 
 
 def sum_kernels(
@@ -34,7 +35,7 @@ def add_shares(scores: Floats, shares: Floats, c: int) -> None:
     n_classes = shares.shape[1] + 1
     for line in range(n_classes - 1):
         first, second = (line, c) if line < c else (c, line + 1)
-        pair = first * (2 * n_classes - first - 1) // 2 + second - first - 1
+        pair = place_of_pair(first, second, n_classes)
         for q in range(len(scores)):
             scores[q, pair] += shares[q, line]
 

@@ -1,12 +1,10 @@
 import os
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import sync_playwright
 
 from tests.book.checks import ROOT, build
 from tools.browser import NO_BROWSER, find_browser
-
-expect.set_options(timeout=30_000)  # the cores are shared with other tests
 
 
 @pytest.fixture(scope="session")
