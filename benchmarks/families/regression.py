@@ -74,6 +74,17 @@ def one_hot_wages() -> Input:
     return Input("wages, sparse one-hot", load)
 
 
+def categories(n: int, *sizes: int) -> Input:
+    """One-hot columns for a few features, such as a shop and a product. Some values are rare."""
+
+    def load() -> Data:
+        rng = np.random.default_rng(0)
+        X = OneHotEncoder().fit_transform((sizes * rng.random((n, len(sizes))) ** 3).astype(int))
+        return Data(X, X @ rng.normal(size=X.shape[1]) + rng.normal(size=n), X[:100])
+
+    return Input(f"{n:,} × {sum(sizes):,} sparse one-hot", load)
+
+
 def scored(source: Input, tf_idf: bool = False) -> Input:
     """Documents, with 1 for the first class and 0 for the others."""
 
@@ -90,10 +101,10 @@ def _same_predictions(data: Data, atol: float = 1e-6) -> Any:
     return lambda a, b: np.allclose(a.predict(data.queries), b.predict(data.queries), atol=atol)
 
 
-def least_squares(data: Data, atol: float = 1e-6) -> Contest:
+def least_squares(data: Data, peer_tol: float = 1e-6, atol: float = 1e-6) -> Contest:
     return Contest(
         lambda: ours.LinearRegression().fit(data.X, data.y),
-        lambda: theirs.LinearRegression().fit(data.X, data.y),
+        lambda: theirs.LinearRegression(tol=peer_tol).fit(data.X, data.y),
         _same_predictions(data, atol),
     )
 
@@ -203,6 +214,7 @@ WORKLOADS = [
     W("least squares", least_squares, wages()),
     W("least squares", least_squares, bundled("diabetes"), small=True),
     W("least squares", least_squares, one_hot_wages(), atol=1e-3),
+    W("least squares", least_squares, categories(100_000, 1_500, 400, 7), atol=1e-3),
     W("ridge", ridge, linear(100_000, 1)),
     W("ridge", ridge, linear(1_000_000, 8)),
     W("ridge", ridge, linear(100_000, 100)),

@@ -1,4 +1,6 @@
-"""Ridge regression on sparse rows, by conjugate gradients: (G + λI) W = XᵀY without forming G."""
+"""Regression on sparse rows, by conjugate gradients: (G + λI) W = XᵀY without forming G."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from mlbook.linear_model._sparse_design import SparseDesign
 TOLERANCE, MOST_STEPS, MOST_RESTARTS = 1e-6, 5000, 4
 # Below this share of a usual column's variance, rounding could hide what λ decides.
 LEAST_PENALTY = 1e-9
+# A step takes as long, for each entry, as so many operations of a factorisation.
+STEP_COST, FEWEST_STEPS = 60, 100
 
 
 def by_conjugate_gradients(design: SparseDesign, penalty: float) -> Floats | None:
@@ -20,28 +24,54 @@ def by_conjugate_gradients(design: SparseDesign, penalty: float) -> Floats | Non
     usual = np.median(variances[design.varies]) if design.varies.any() else 0
     if penalty <= LEAST_PENALTY * usual:
         return None
-    # Scaling the rarest words up in full would cost more steps than it saves.
-    products, scales = design.products(), 1 / (variances + 4 * penalty)[:, None]
-    W, residual, direction = np.zeros_like(products), products.copy(), np.zeros_like(products)
     # A column in huge units has a residual that no weights could bring below this.
     rounding = 64 * EPSILON * np.outer(design.norms[: design.d], design.norms[design.d :])
+
+    def has_arrived(W: Floats, residual: Floats) -> bool:
+        excess = np.maximum(abs(residual) - rounding, 0) / penalty
+        return bool(np.all(_dot(excess, excess) <= TOLERANCE**2 * _dot(W, W)))
+
+    # Scaling the rarest words up in full would cost more steps than it saves.
+    return _iterate(design, penalty, 1 / (variances + 4 * penalty), has_arrived, MOST_STEPS)
+
+
+def shortest_by_conjugate_gradients(design: SparseDesign) -> Floats | None:
+    """Least squares with no penalty, or None if a factorisation would be quicker.
+
+    It stops when no column's correlation with the residuals is more than rounding. Unscaled steps
+    from 0 are combinations of the rows, and of equally good fits only the shortest is one.
+    """
+    d, rank = design.d, min(design.d, design.n_rows)
+    step_cost = STEP_COST * (design.rows.nnz + design.n_rows + 10 * d) * design.Y.shape[1]
+    n_steps = min(MOST_STEPS, int(d * rank**2 / step_cost))
+    if n_steps < FEWEST_STEPS:
+        return None
+    rounding = np.outer(design.sum_noise(), design.norms[d:])
+    return _iterate(design, 0, np.ones(d), lambda _, c: bool(np.all(abs(c) <= rounding)), n_steps)
+
+
+def _iterate(
+    design: SparseDesign,
+    penalty: float,
+    scales: Floats,
+    has_arrived: Callable[[Floats, Floats], bool],
+    n_steps: int,
+) -> Floats | None:
+    products = design.products()
+    W, residual, direction = np.zeros_like(products), products.copy(), np.zeros_like(products)
 
     def times(V: Floats) -> Floats:
         return design.gram_times(V) + penalty * V
 
-    def has_arrived(residual: Floats) -> bool:
-        excess = np.maximum(abs(residual) - rounding, 0) / penalty
-        return bool(np.all(_dot(excess, excess) <= TOLERANCE**2 * _dot(W, W)))
-
     last_size, n_restarts = np.zeros(W.shape[1]), 0
-    for _ in range(MOST_STEPS):
-        if has_arrived(residual):  # the updated residual drifts from the true one, so check
+    for _ in range(n_steps):
+        if has_arrived(W, residual):  # the updated residual drifts from the true one, so check
             residual, last_size = products - times(W), 0 * last_size
-            if has_arrived(residual):
+            if has_arrived(W, residual):
                 return W
             if (n_restarts := n_restarts + 1) > MOST_RESTARTS:  # rounding is in the way
                 break
-        scaled = residual * scales
+        scaled = residual * scales[:, None]
         size = _dot(residual, scaled)
         direction *= _ratio(size, last_size)
         direction += scaled

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import kernel
 from mlbook._products import medians, sample_size
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook._validation import as_numbers, as_targets, as_weights, check_spread, column_labels
+from mlbook.linear_model._blocks import centre, multiply_columns, shift_columns, shift_rows
 from mlbook.linear_model._matrices import read_matrix
 
 EPSILON = float(np.finfo(float).eps)
@@ -21,6 +21,8 @@ BLOCK_CELLS, SHORTEST_BLOCK, NARROWEST_STRIP = 2**15, 512, 256
 N_SHARES, SHARE_CELLS = 8, 2**17
 # With more columns than this, BLAS's own threads do better than a total for each share.
 WIDEST_SHARED = 400
+# Up to this width, a block is stored by columns.
+WIDEST_NARROW = 20
 N_SAMPLED = 31
 
 
@@ -46,9 +48,8 @@ class Design:
     ) -> None:
         self.source, self.X = X, self._read(X)
         N, self.d = self.X.shape
-        targets, weights = as_targets(y, N, copy=False), as_weights(sample_weight, N)
+        targets = as_targets(y, N, copy=False)
         self.Y, self.has_one_target = targets.reshape(N, -1), targets.ndim == 1
-        self.total_weight = float(weights.sum())
         self.fit_intercept, self.width = fit_intercept, 1 + self.d + self.Y.shape[1]
         # No fit needs the targets' products with each other. With few, including them is quicker.
         self.n_leading = self.width if self.Y.shape[1] <= self.d else 1 + self.d
@@ -58,8 +59,10 @@ class Design:
         places = (np.arange(n_sampled) + 0.5) / n_sampled
         if sample_weight is None:
             sample, self.n_rows = (places * N).astype(np.intp), N
-            self.roots = np.full(N, np.sqrt(1 / N))
+            self.total_weight, self.roots = float(N), np.full(N, np.sqrt(1 / N))
         else:
+            weights = as_weights(sample_weight, N)
+            self.total_weight = float(weights.sum())
             sample = weights.cumsum().searchsorted(places * self.total_weight)
             self.roots = np.sqrt(weights / self.total_weight)
             self.n_rows = int(np.count_nonzero(self.roots))
@@ -76,11 +79,17 @@ class Design:
             np.einsum("ij,ij->j", block, block, out=out[n])
             return out
 
+        def each_with_each(block: Floats) -> Floats:
+            if block.flags.c_contiguous:
+                return block.T @ block
+            multiply_columns(block.T, out := np.empty((width, width)))
+            return out
+
         if n < width:
             products = self._total(with_squares, (n + 1, width))
             squares = products[n]
         else:
-            products = self._total(lambda block: block.T @ block, (n, width))
+            products = self._total(each_with_each, (n, width))
             squares = products.diagonal()
         self._measure(products[0, 1:], squares[1:])
         return products[1 : 1 + self.d, 1:] - np.outer(self.means[: self.d], self.means)
@@ -126,15 +135,21 @@ class Design:
 
     def correlations(self, W: Floats) -> Floats:
         """Xᵀ(Y - XW), with the residuals taken from the rows themselves."""
-        d, means = self.d, self.means
-        lines = np.vstack([means[d:] - means[:d] @ W, W])
+        return self.residuals(W)[0]
+
+    def residuals(self, W: Floats) -> tuple[Floats, Floats]:
+        """XᵀE, and the squared lengths of E = [0, Y] - XW. W may have more columns than Y."""
+        d, means, n_targets = self.d, self.means, self.Y.shape[1]
+        lines = np.vstack([means[:d] @ W, -W])
+        lines[0, -n_targets:] -= means[d:]
 
         def correlate(block: Floats) -> Floats:
-            X, Y = block[:, : 1 + d], block[:, 1 + d :]
-            return X.T @ (Y - X @ lines)
+            X, E = block[:, : 1 + d], block[:, : 1 + d] @ lines
+            E[:, -n_targets:] += block[:, 1 + d :]
+            return np.vstack([X.T @ E, np.einsum("ij,ij->j", E, E)])
 
-        totals = self._total(correlate, lines.shape)
-        return totals[1:] - np.outer(means[:d], totals[0])
+        totals = self._total(correlate, (2 + d, W.shape[1]))
+        return totals[1:-1] - np.outer(means[:d], totals[0]), totals[-1]
 
     def of_columns(self, columns: Ints, target: int) -> "Design":
         """The same rows, with some of the columns and one target."""
@@ -147,8 +162,11 @@ class Design:
 
     def noise(self) -> Floats:
         """How far rounding, in the data and in our sums, may have moved each column of X."""
-        sums = 32 * np.sqrt(max(self.n_rows, self.d)) * self.norms
-        return (EPSILON * (2 * abs(self.origin) + sums))[: self.d]
+        return 2 * EPSILON * abs(self.origin[: self.d]) + self.sum_noise()
+
+    def sum_noise(self) -> Floats:
+        """The part of that noise which our sums add."""
+        return np.asarray(32 * EPSILON * np.sqrt(max(self.n_rows, self.d)) * self.norms[: self.d])
 
     def _read(self, X: Any) -> Any:
         return read_matrix(X)
@@ -176,7 +194,13 @@ class Design:
         self.varies = self.norms[: self.d] > self.noise()
 
     def _fill(self, first: int, block: Floats) -> None:
-        shift_rows(self.X, self.Y, self.origin, self.roots, first, block)
+        self._shift(self.X, self.Y, self.roots, first, block)
+
+    def _shift(self, X: Any, Y: Floats, roots: Floats, first: int, block: Floats) -> None:
+        if block.flags.c_contiguous:
+            shift_rows(X, Y, self.origin, roots, first, block)
+        else:
+            shift_columns(X, Y, self.origin, roots, first, block.T)
 
     def _total(self, product: Callable[[Floats], Floats], shape: tuple[int, ...]) -> Floats:
         def add(total: Floats, block: Floats) -> Floats:
@@ -196,12 +220,13 @@ class Design:
         shares = blocks(N, N, max(n_shares, 1))
         height = max(BLOCK_CELLS // width, SHORTEST_BLOCK * self.n_leading // width, shortest)
         parts = [start.copy() for _ in shares]
+        layout: Any = "F" if width <= WIDEST_NARROW else "C"
 
         def fold(s: int) -> Iterator[None]:
             first, stop = shares[s].start, shares[s].stop
-            space = np.empty((min(height, stop - first), width))
+            space = np.empty(min(height, stop - first) * width)
             for i in range(first, stop, height):
-                block = space[: stop - i]
+                block = space[: (stop - i) * width].reshape(-1, width, order=layout)
                 with np.errstate(all="ignore"):  # `_measure` names the cause
                     self._fill(i, block)
                     parts[s] = absorb(parts[s], block)
@@ -209,32 +234,3 @@ class Design:
 
         run_all(fold, range(len(shares)), self.n_threads)
         return parts
-
-
-@kernel
-def shift_rows(
-    X: NDArray[Any], Y: Floats, origin: Floats, roots: Floats, first: int, block: Floats
-) -> None:
-    """Fill a block with rows of [1, X - origin, Y - origin], each times its root."""
-    d = X.shape[1]
-    for i in range(len(block)):
-        x, out, root = X[first + i], block[i], roots[first + i]
-        out[0] = root
-        for j in range(d):
-            out[1 + j] = root * (x[j] - origin[j])
-        for k in range(Y.shape[1]):
-            out[1 + d + k] = root * (Y[first + i, k] - origin[d + k])
-
-
-@kernel
-def centre(matrix: Floats, start: int, sums: Floats, squares: Floats, subtract: bool) -> None:
-    """Measure a strip of the columns that `shift_rows` made, and centre it while it is in cache."""
-    for i in range(len(matrix)):
-        row, root = matrix[i, start:], matrix[i, 0]
-        for j in range(len(sums)):
-            sums[j] += root * row[j]
-            squares[j] += row[j] * row[j]
-    for i in range(len(matrix) if subtract else 0):
-        row, root = matrix[i, start:], matrix[i, 0]
-        for j in range(len(sums)):
-            row[j] -= root * sums[j]

@@ -1,85 +1,79 @@
 """Minimise ‖Y - XW‖² + λ‖W‖²: by the normal equations where that is safe, and otherwise by QR."""
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy.linalg import cho_solve, qr, solve_triangular
+from scipy.linalg import qr, solve_triangular
+from scipy.linalg.lapack import dpstrf, dtrtri
 
 from mlbook._typing import Floats, Ints
 from mlbook.linear_model._design import Design, triangle_of
+from mlbook.linear_model._normal_equations import (
+    REPAIRABLE,
+    Solution,
+    by_normal_equations,
+    by_rows,
+)
 
-# Bounds on the condition number of the scaled Gram matrix. Below the first, the normal
-# equations lose at most one digit more than QR. Below the second, one correction wins all back.
-HARMLESS, REPAIRABLE = 1e2, 1e8
-
-
-class Solution(NamedTuple):
-    W: Floats  # (n_features, n_targets)
-    rank: int
-    root: Floats  # if λ = 0, a small matrix with the singular values of the design's X
-    route: str
+# A column that leaves more than this in the scaled Gram matrix is surely no combination of others.
+SURELY_NEW = 1e-10
 
 
 def least_squares(design: Design, penalty: float) -> Solution:
     """Of equally good fits, the one of least norm."""
-    d = design.d
-    if d < design.n_rows:
-        solution = by_normal_equations(design, penalty)
+    if design.d < design.n_rows:
+        gram = design.gram()
+        solution = by_normal_equations(design, gram, penalty)
+        if solution is None and penalty == 0:
+            solution = by_basis(design, gram)
         return solution or by_qr(design.triangle(), design, penalty)
     matrix = design.dense()
     matrix[:, np.flatnonzero(~design.varies)] = 0
     return by_rows(matrix, design, penalty) or by_qr(matrix, design, penalty)
 
 
-def by_normal_equations(design: Design, penalty: float) -> Solution | None:
-    """Solve (G + λI) W = XᵀY / N, if the answer is sure to be as good as QR's."""
-    gram, d = design.gram(), design.d  # XᵀX / N, and beside it XᵀY / N
-    (used,) = np.nonzero(design.varies)
-    scales = np.sqrt(design.norms[used] ** 2 + penalty)
-    scaled = _scaled(gram[:, :d] if len(used) == d else gram[np.ix_(used, used)], scales, penalty)
-    n_corrections = _corrections_needed(scaled, design, scales, penalty)
-    if n_corrections is None:
+def by_basis(design: Design, gram: Floats) -> Solution | None:
+    """The normal equations of some columns, if the others are exact combinations of them.
+
+    One-hot columns are like that. The Gram matrix knows a combination to only half the digits, so
+    the others are fitted as further targets, and their residuals are taken from the rows.
+    """
+    d, (used,) = design.d, np.nonzero(design.varies)
+    G = gram[np.ix_(used, used)]
+    G /= design.norms[used]
+    G /= design.norms[used, None]
+    floor, diagonal = max(1, abs(G).sum(axis=0).max()) / REPAIRABLE, G.diagonal().copy()
+    R, order, rank, _ = dpstrf(G.T, tol=floor, overwrite_a=True)  # Cholesky's, with pivots
+    R, used, diagonal = np.triu(R[:rank]), used[order - 1], diagonal[order - 1]
+    if not 0 < rank < len(used) or np.any(diagonal - np.einsum("ij,ij->j", R, R) > SURELY_NEW):
         return None
-    R, W = np.asarray(np.linalg.cholesky(scaled).T, float), np.zeros_like(gram[:, d:])
-    W[used] = _solve(R, scales, gram[used, d:])
-    for _ in range(n_corrections):
-        W[used] += _solve(R, scales, (design.correlations(W) - penalty * W)[used])
-    return Solution(W, len(used), R * scales, "normal equations")
-
-
-def _corrections_needed(G: Floats, design: Design, scales: Floats, penalty: float) -> int | None:
-    """0 or 1, by the condition number of G; None if that is past repair."""
-    size = max(1, abs(G).sum(axis=0).max(initial=0))  # no eigenvalue is greater
-    noise = np.sum((design.noise()[design.varies] / scales) ** 2)
-    known = penalty / scales.max(initial=1e-100) ** 2
-    # A second pass over few rows costs less than finding out whether it is needed.
-    if design.n_rows > 20 * design.d and exceeds(G, max(size / HARMLESS, noise), known):
-        return 0
-    return 1 if exceeds(G, max(size / REPAIRABLE, noise), known) else None
-
-
-def by_rows(matrix: Floats, design: Design, penalty: float) -> Solution | None:
-    """With more columns than rows, W = XᵀA, where (XXᵀ + λI) A = Y is the smaller system."""
-    X, Y = matrix[:, : design.d], matrix[:, design.d :]
-    gram = X @ X.T
-    # Centring leaves one direction empty. Y has no part in it, so filling it changes nothing.
-    empty = design.roots[design.roots > 0] * design.fit_intercept
-    gram += np.outer(empty, empty * gram.trace() / len(gram))
-    scales = np.sqrt(gram.diagonal() + penalty)
-    if not scales.all():
+    R *= design.norms[used]
+    basis, others, noise = used[:rank], used[rank:], design.noise()
+    inverse = dtrtri(R[:, :rank])[0]
+    reach = np.linalg.norm(inverse, axis=1)  # how far a unit change of a target can move a weight
+    floor = max(floor, np.sum((noise[basis] / design.norms[basis]) ** 2))
+    if floor * np.sum((reach * design.norms[basis]) ** 2) >= 1:
         return None
-    G = _scaled(gram, scales, penalty)
-    noise = np.sum(design.noise()[design.varies] ** 2) / scales.min() ** 2
-    floor = max(abs(G).sum(axis=0).max() / REPAIRABLE, noise)
-    if not exceeds(G, floor, penalty / scales.max() ** 2):
+    k, W = len(others), np.zeros((d, len(others) + gram.shape[1] - d))
+    W[basis] = inverse @ np.hstack([R[:, rank:], inverse.T @ gram[basis, d:]])
+    W[others, np.arange(k)] = -1
+    correlations, squares = design.residuals(W)
+    explained = inverse.T @ correlations[basis]
+    if np.any(squares[:k] - np.sum(explained[:, :k] ** 2, axis=0) > noise[others] ** 2):
         return None
-    R = np.asarray(np.linalg.cholesky(G).T, float)
-    A = _solve(R, scales, Y)
-    W = X.T @ A
-    W += X.T @ _solve(R, scales, Y - X @ W - penalty * A)
-    R *= scales
-    R -= np.outer(R @ empty, empty)
-    return Solution(W, len(X) - design.fit_intercept, R, "normal equations")
+    T, U = np.hsplit(W[basis] + inverse @ explained, [k])
+    T[abs(T) <= np.outer(reach, noise[others])] = 0  # within rounding of 0
+    W = np.zeros_like(gram[:, d:])
+    W[used] = _shortest_of(T, U)
+    return Solution(W, rank, R, "normal equations")
+
+
+def _shortest_of(T: Floats, U: Floats) -> Floats:
+    """The shortest W with [I, T] W = U. Its last rows V minimise ‖U - TV‖² + ‖V‖²."""
+    (tied,) = np.nonzero(T.any(axis=1))
+    tall = np.vstack([T[tied], np.eye(T.shape[1])])
+    order = _largest_first(tall)
+    Q, S, columns = qr(tall[order], mode="economic", pivoting=True, check_finite=False)
+    V = solve_triangular(S, Q[np.argsort(order)[: len(tied)]].T @ U[tied])[np.argsort(columns)]
+    return np.vstack([U - T @ V, V])
 
 
 def by_qr(matrix: Floats, design: Design, penalty: float) -> Solution:
@@ -135,27 +129,3 @@ def _shortest_fit(R: Floats, T: Floats, C: Floats, penalty: float) -> Floats:
 def _largest_first(rows: Floats) -> Ints:
     """In this order, QR keeps the digits of small rows."""
     return np.argsort(-abs(rows).max(axis=1, initial=0), kind="stable")
-
-
-def _scaled(gram: Floats, scales: Floats, penalty: float) -> Floats:
-    G = gram / scales
-    G /= scales[:, None]
-    G.flat[:: len(G) + 1] += penalty / scales**2
-    return G
-
-
-def exceeds(G: Floats, floor: float, known: float) -> bool:
-    """Whether G's eigenvalues are all above the floor. They are at least `known`."""
-    if known > floor:
-        return True
-    lowered = G.copy()
-    lowered.flat[:: len(G) + 1] -= floor
-    try:
-        np.linalg.cholesky(lowered)
-    except np.linalg.LinAlgError:
-        return False
-    return True
-
-
-def _solve(R: Floats, scales: Floats, B: Floats) -> Floats:
-    return cho_solve((R, False), B / scales[:, None], check_finite=False) / scales[:, None]

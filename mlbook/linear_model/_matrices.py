@@ -54,13 +54,14 @@ def read_matrix(X: Any) -> NDArray[Any]:
     return array if _is_plain(array := unframed(X)) else as_numbers(X, "X")
 
 
-def check_dense_size(X: Any) -> None:
-    if X.shape[0] * X.shape[-1] > MOST_DENSE_CELLS:
+def check_dense_size(X: Any, n_rows: int | None = None) -> None:
+    """Refuse a dense copy of X, or another matrix as wide with `n_rows` rows, if it is huge."""
+    if (n_rows or X.shape[0]) * X.shape[-1] > MOST_DENSE_CELLS:
         raise ValueError(
             f"X is sparse, of shape {X.shape}, and this model would make it dense. The limit is "
             f"{MOST_DENSE_CELLS:,} cells. Ridge and Lasso keep it sparse, unless alpha is tiny "
-            "beside the squares of its values, or large columns nearly repeat each other. Then "
-            "rescale the columns, or replace one of such a pair by their difference."
+            "beside the squares of its values, or large columns nearly repeat each other. Rescale "
+            "the columns, replace one of such a pair by their difference, or raise alpha."
         )
 
 

@@ -8,7 +8,7 @@ from scipy.linalg import solve_triangular
 
 from mlbook._typing import Floats
 from mlbook.linear_model._design import Design
-from mlbook.linear_model._least_squares import exceeds
+from mlbook.linear_model._normal_equations import exceeds
 from mlbook.linear_model._working_set import Columns
 
 # Rounding matters in a correlation if it reaches this share of the penalty, and in a scaled Gram

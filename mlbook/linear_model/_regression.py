@@ -16,7 +16,7 @@ from mlbook._validation import (
     is_finite,
     read_columns,
 )
-from mlbook.linear_model._conjugate import by_conjugate_gradients
+from mlbook.linear_model._conjugate import by_conjugate_gradients, shortest_by_conjugate_gradients
 from mlbook.linear_model._design import Design
 from mlbook.linear_model._least_squares import least_squares
 from mlbook.linear_model._matrices import as_sparse, read_matrix
@@ -85,10 +85,11 @@ class LinearRegression(LinearRegressor):
     ----------
     coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
     intercept_ : float or ndarray of shape (n_targets,)
-    rank_ : int
+    rank_ : int or None
         The number of independent columns, after centring.
-    solver_ : {"normal equations", "QR"}
+    solver_ : {"normal equations", "QR", "conjugate gradients"}
         The route that was taken. The first is faster, and is used only where it is as accurate.
+        The last is for a sparse X with many columns, and leaves `rank_` and `singular_` None.
     singular_, n_features_in_, feature_names_in_
         As in scikit-learn.
 
@@ -106,14 +107,20 @@ class LinearRegression(LinearRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit one target, or each column of a two-dimensional y."""
         design = self._design(X, y, sample_weight)
-        W, self.rank_, root, self.solver_ = least_squares(design, 0.0)
-        self._root, self._n_singular = root * np.sqrt(design.total_weight), min(design.X.shape)
+        W = shortest_by_conjugate_gradients(design) if isinstance(design, SparseDesign) else None
+        self.rank_: int | None = None
+        self.solver_ = "conjugate gradients"
+        if W is None:
+            W, self.rank_, root, self.solver_ = least_squares(design, 0.0)
+            self._root, self._n_singular = root * np.sqrt(design.total_weight), min(design.X.shape)
         return self._store(design, W, design.has_one_target)
 
     @property
-    def singular_(self) -> Floats:
+    def singular_(self) -> Floats | None:
         """The singular values of the centred, weighted X. They are computed when asked for."""
         check_is_fitted(self)
+        if self.rank_ is None:
+            return None
         values = np.linalg.svd(self._root, compute_uv=False)
         return np.pad(values, (0, self._n_singular - len(values)))
 

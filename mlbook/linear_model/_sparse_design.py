@@ -11,7 +11,7 @@ from mlbook._scaling import shift_sparse
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook._validation import is_finite
-from mlbook.linear_model._design import BLOCK_CELLS, Design, shift_rows
+from mlbook.linear_model._design import BLOCK_CELLS, Design
 from mlbook.linear_model._matrices import (
     MOST_DENSE_CELLS,
     as_matrix,
@@ -33,7 +33,7 @@ def make_design(
     if (matrix := as_sparse(X)) is not None:
         n_cells = X.shape[0] * X.shape[1]
         if n_cells > min(MOST_DENSE_CELLS, max(FEWEST_CELLS, matrix.nnz / MOST_FILLED)):
-            return SparseDesign(X, y, sample_weight, fit_intercept, n_jobs)
+            return SparseDesign(X, matrix, y, sample_weight, fit_intercept, n_jobs)
     return Design(X, y, sample_weight, fit_intercept, n_jobs)
 
 
@@ -45,9 +45,16 @@ class SparseDesign(Design):
     """
 
     def __init__(
-        self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int | None
+        self,
+        source: Any,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        fit_intercept: bool,
+        n_jobs: int | None,
     ) -> None:
         super().__init__(X, y, sample_weight, fit_intercept, n_jobs)
+        self.source = source  # whose columns may have names
         rows, Y, self.weights, d = self.X, self.Y, self.roots**2, self.d
         if self.n_rows < len(Y):
             rows, Y, self.weights = (part[self.roots > 0] for part in (rows, Y, self.weights))
@@ -65,13 +72,30 @@ class SparseDesign(Design):
         self._shares = [(some, SparseRows(rows, some)) for some in blocks(len(Y), len(Y), n_shares)]
 
     def gram(self) -> Floats:
-        check_dense_size(self.X)
+        check_dense_size(self.X, n_rows=self.d)
         every = np.arange(self.d)
         return np.hstack([self.gram_between(every, every), self.products()])
 
     def dense(self) -> Floats:
         check_dense_size(self.X)
         return super().dense()
+
+    def triangle(self) -> Floats:
+        check_dense_size(self.X)
+        return super().triangle()
+
+    def residuals(self, W: Floats) -> tuple[Floats, Floats]:
+        W, shift = np.ascontiguousarray(W), (self.means[: self.d] @ W)[:, None]
+        totals, (sums, squares) = np.zeros_like(W), np.zeros((2, W.shape[1]))
+        for some in blocks(len(self.weights), 1 + 8 * BLOCK_CELLS // W.shape[1]):
+            rows = SparseRows(self.rows, some)
+            E = shift - rows.times(W)
+            E[-self.targets.shape[1] :] += self.targets[some].T
+            squares += np.einsum("ki,ki,i->k", E, E, self.weights[some])
+            E *= self.weights[some]
+            rows.add_rows(E, totals)
+            sums += E.sum(axis=1)
+        return self._centred(totals, sums), squares
 
     def products(self) -> Floats:
         """XᵀY."""
@@ -100,7 +124,10 @@ class SparseDesign(Design):
 
     def gram_between(self, some: Ints, others: Ints) -> Floats:
         """X[:, some]ᵀ X[:, others]."""
-        columns, rows = self.rows[:, some].tocsc().T, self.rows[:, others]
+        left, rows = (
+            self.rows if _is_every(j, self.d) else self.rows[:, j] for j in (some, others)
+        )
+        columns = left.tocsc().T
         products = np.outer(-self.means[some], self.means[others])
 
         def fill(lines: slice) -> None:
@@ -122,10 +149,10 @@ class SparseDesign(Design):
 
     def _fill(self, first: int, block: Floats) -> None:
         some = slice(first, first + len(block))
-        shift_rows(self.X[some].toarray(), self.Y[some], self.origin, self.roots[some], 0, block)
+        self._shift(self.X[some].toarray(), self.Y[some], self.roots[some], 0, block)
 
     def _read(self, X: Any) -> Any:
-        matrix = csr_array(as_matrix(as_sparse(X)))
+        matrix = csr_array(as_matrix(X))
         if has_repeats(matrix):
             matrix = matrix.copy()
             matrix.sum_duplicates()
@@ -146,3 +173,7 @@ class SparseDesign(Design):
             part = self.X[:, chosen].tocsc()
             for place in np.flatnonzero(np.diff(part.indptr)).tolist():
                 yield int(chosen[place]), part[:, [place]].toarray()[:, 0]
+
+
+def _is_every(columns: Ints, d: int) -> bool:
+    return np.array_equal(columns, np.arange(d))

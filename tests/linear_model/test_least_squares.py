@@ -160,3 +160,22 @@ def test_small_tables_of_few_values_equal_exact_arithmetic(seed, N, d, alpha):
     w, b = exact_fit(X, y, alpha or VANISHING, v)
     model = Ridge(alpha).fit(X, y, v)
     assert_allclose([*model.coef_, model.intercept_], [*w, b], atol=1e-11)
+
+
+@pytest.mark.parametrize("name", ["a copy", "a total", "a copy in other units", "one-hot"])
+def test_exact_combinations_need_no_qr(name):
+    X, y = np.column_stack(awkward_tables()[name][0]), np.sin(np.arange(48)).reshape(24, 2)
+    model = LinearRegression().fit(X, y)
+    assert model.solver_ == "normal equations"
+    for w, target in zip(model.coef_, y.T, strict=True):
+        assert error(w, exact_fit(X, target, VANISHING)[0], X) < 1e-13
+
+
+@pytest.mark.parametrize("size", [1e-4, 1e-6, 1e-8, 1e-10])
+def test_a_near_copy_beside_one_hot_columns_is_not_taken_for_a_copy(size):
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(2, 30))
+    X = np.column_stack([np.eye(3)[np.arange(30) % 3], a, a + size * b])
+    model = LinearRegression().fit(X, b)
+    assert model.rank_ == 4
+    assert_allclose(model.predict(X), b, atol=1e-14 / size)

@@ -197,3 +197,43 @@ def test_a_huge_matrix_is_never_made_dense(monkeypatch, model):
     tracemalloc.stop()
     assert_allclose(found, expected, atol=1e-3)
     assert peak < 100e6  # the matrix would take 960e6
+
+
+@pytest.fixture
+def always_iterate(monkeypatch):
+    monkeypatch.setattr(_conjugate, "STEP_COST", 1e-9)
+
+
+@pytest.mark.parametrize("table", ["tall", "mixed", "repeated and empty"])
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["equal", "weighted"])
+def test_iterating_gives_the_shortest_least_squares_fit(always_iterate, table, weights):
+    X = TABLES[table]
+    ours, dense = (LinearRegression().fit(rows, Y, weights) for rows in (sparse.csr_array(X), X))
+    assert (ours.solver_, ours.rank_, ours.singular_) == ("conjugate gradients", None, None)
+    assert_allclose(ours.coef_, dense.coef_, atol=1e-8)
+    assert_allclose(ours.predict(X), dense.predict(X), atol=1e-8)
+
+
+def test_iterating_on_wide_rows_gives_the_pseudoinverse(always_iterate):
+    model = LinearRegression(fit_intercept=False).fit(sparse.csr_array(WORDS[:90]), Y[:90])
+    assert model.solver_ == "conjugate gradients"
+    assert_allclose(model.coef_.T, np.linalg.pinv(WORDS[:90]) @ Y[:90], atol=1e-9)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e-6, 1, 1e12])
+def test_iterating_misses_neither_a_small_column_nor_a_small_difference(always_iterate, unit):
+    duration = np.arange(N)[:, None] % 60
+    for extra in [unit * duration], [unit * SECONDS, unit * (SECONDS + duration)]:
+        X = np.hstack([WORDS[:, :20], ONE_HOT, *extra])
+        y = WORDS[:, 0] + duration[:, 0] / 60
+        assert_allclose(LinearRegression().fit(sparse.csr_array(X), y).predict(X), y, atol=1e-6)
+
+
+def test_many_one_hot_rows_are_not_made_dense():
+    codes = RNG.integers(300, size=400_000)
+    X = sparse.csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
+    y = np.sin(codes) + np.cos(np.arange(len(codes)))
+    means = np.bincount(codes, y) / np.bincount(codes)
+    model = LinearRegression().fit(X, y)
+    assert model.rank_ == 299
+    assert_allclose(model.coef_, means - means.mean(), atol=1e-10)
