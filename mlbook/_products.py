@@ -35,10 +35,11 @@ class Products:
     A point a is extended to (a, s|a|², 1) and a query b to (-2b, 1, s|b|²), so that their dot
     product is s(|a|² + |b|²) - 2 a·b. With s = 1 that would be the squared distance. Rounding
     adds at most (1.5 d + 7) eps (|a|² + |b|²), so s = 1 - 2 (d + 4) eps makes it a lower bound.
+    Only as many columns count as the centre has, from the `first`.
     """
 
-    def __init__(self, centre: Floats, dtype: type[np.floating]) -> None:
-        self.centre, self.dtype = centre, dtype
+    def __init__(self, centre: Floats, dtype: type[np.floating], first: int = 0) -> None:
+        self.centre, self.dtype, self.first = centre, dtype, first
         d, precision = len(centre), np.finfo(dtype)
         self.shrink = 1 - 2 * (d + 4) * float(precision.eps)
         self.underflow = 4 * d * float(precision.tiny)
@@ -47,7 +48,7 @@ class Products:
 
     def points(self, X: NDArray[Any]) -> NDArray[Any]:
         extended = np.empty((len(X), len(self.centre) + 2), self.dtype)
-        extend(X, self.centre, self.reach, self.shrink, self.underflow, extended)
+        extend(X, self.first, self.centre, self.reach, self.shrink, self.underflow, extended)
         return extended
 
     def queries(self, X: Floats) -> NDArray[Any]:
@@ -59,14 +60,20 @@ class Products:
 
 @rough_kernel
 def extend(
-    points: Floats, centre: Floats, reach: float, shrink: float, underflow: float, out: NDArray[Any]
+    points: Floats,
+    first: int,
+    centre: Floats,
+    reach: float,
+    shrink: float,
+    underflow: float,
+    out: NDArray[Any],
 ) -> None:
     """Write each centred, clipped point, followed by its shrunken squared norm and a 1."""
     d = len(centre)
     for i in range(len(points)):
-        squared_norm = 0.0
+        point, squared_norm = points[i, first:], 0.0
         for j in range(d):
-            value = min(max(points[i, j] - centre[j], -reach), reach)
+            value = min(max(point[j] - centre[j], -reach), reach)
             out[i, j] = value
             squared_norm += value * value
         out[i, d], out[i, d + 1] = shrink * squared_norm - underflow, 1

@@ -12,10 +12,12 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from mlbook import optimize
 from mlbook._threads import blocks
 from mlbook._typing import Floats, Ints
-from mlbook.linear_model._logistic_design import CACHED_VALUES
+from mlbook.linear_model._logistic_design import CACHED_VALUES, spread_rows
 from mlbook.linear_model._logistic_objective import LogisticObjective
 
 DELAY = 300  # the updates after which the step size has halved
+FEWEST_UPDATES = 50  # while a stream doubles in length
+WIDEST_GRAM, GRAM_ROWS = 200, 1000
 
 
 class Seen(NamedTuple):
@@ -87,17 +89,14 @@ class Stochastic(NamedTuple):
         They then make one update, so a long stream needs few.
         """
         N, (size, eta) = objective.design.N, self._first_update(objective, seen)
-        # No curvature exceeds half the mean squared length of these rows, plus the penalty's.
-        # They may be far longer than the earlier ones.
-        mean_square = np.average(objective.design.row_squares, weights=objective.shares)
-        longest_step = 1.5 / (max(mean_square, seen.row_square) / 2 + objective.prices.max())
+        longest_step = 1.5 / _steepest_curvature(objective, seen, size)
         order, n_done = self.random_state.permutation(N), seen.n_rows - N
         while len(order):
             step_size = optimize.Decay(eta, DELAY)(n_done / size)
             # A batch that is long beside the stream so far would skip part of the decay.
-            n_merged = min(longest_step / step_size, n_done / size / DELAY)
+            n_merged = min(longest_step / step_size, n_done / size / FEWEST_UPDATES)
             length = size * max(1, int(n_merged))
-            rows, order = np.split(order, [DELAY * length])
+            rows, order = np.split(order, [FEWEST_UPDATES * length])
             rule = optimize.Descent(optimize.Decay(eta, DELAY * size / length))
             rule.t = n_done // length
             batches = partial(_in_proportion, objective, size, rows)
@@ -114,6 +113,22 @@ class Stochastic(NamedTuple):
         # noise, and the first few rows give scales that cannot be trusted.
         eta = 2 * math.sqrt(size) / seen.row_square * seen.n_rows / (seen.n_rows + 10)
         return size, self.learning_rate or eta / max(1, eta * objective.prices.max())
+
+
+def _steepest_curvature(objective: LogisticObjective, seen: Seen, size: int) -> float:
+    """In a batch: half the greatest eigenvalue of the rows' Gram matrix, plus the penalty's."""
+    design = objective.design
+    trace, share = np.average(design.row_squares, weights=objective.shares), 1.0
+    if not design.is_sparse and design.d <= WIDEST_GRAM and 8 * size <= design.N:
+        rows = spread_rows(objective.shares, GRAM_ROWS)
+        X, shares = design.dense(rows, np.arange(design.d)), objective.shares[rows]
+        gram = (X.T * shares / shares.sum()) @ X
+        # No eigenvalue exceeds the norm. What the sample missed may all lie in one direction,
+        # and in a batch one row adds its own.
+        steepest = np.linalg.norm(gram) + max(0, trace - gram.trace())
+        share = min(1, steepest / trace + 1 / size)
+    # The new rows may be far longer than the earlier ones.
+    return float(share * max(trace, seen.row_square) / 2 + objective.prices.max())
 
 
 def _in_proportion(

@@ -19,8 +19,8 @@ TILE_POINTS = 256
 TILE_WORK = 500_000_000
 # Fewer queries than this do not repay the preparation of a matrix product.
 FEW_QUERIES = 4
-# With more columns, float32's allowance for rounding hides the differences between distances.
-WIDEST_ROUGH = 4096
+# With more columns, float32's allowance for rounding would hide the differences between distances.
+WIDEST_STRIP = 2048
 
 
 class BruteForce(NeighborIndex):
@@ -46,10 +46,9 @@ class BruteForce(NeighborIndex):
 
     def _search(self, queries: Floats, nearest: Nearest) -> Iterator[None]:
         k = nearest.rows.shape[1]
-        screen: ProductScreen | DifferenceScreen
-        if self.metric.screen_p == 2 and len(queries) >= FEW_QUERIES:
-            dtype = np.float32 if self.n_features <= WIDEST_ROUGH else np.float64
-            screen, width = ProductScreen(queries, self.centre, dtype), TILE_POINTS
+        screen: ProductScreen | StripScreen | DifferenceScreen
+        if is_rough := self.metric.screen_p == 2 and len(queries) >= FEW_QUERIES:
+            screen, width = self._product_screen(queries, np.float32), TILE_POINTS
         else:
             width = max(TILE_POINTS, 2**22 // (queries.size + 32 * len(queries)))  # stay in cache
             screen = DifferenceScreen(queries, self.metric.screen_p, min(width, self.n_points))
@@ -64,9 +63,18 @@ class BruteForce(NeighborIndex):
             n_measured += confirm_tile(
                 screen.space, points, tile.start, queries, self.metric, *nearest
             )
-            if screen.space.dtype == np.float32 and n_measured > allowance * len(queries):
-                screen = ProductScreen(queries, self.centre, np.float64)
+            if is_rough and tile.stop < self.n_points and n_measured > allowance * len(queries):
+                screen, is_rough = self._product_screen(queries, np.float64), False
             yield
+
+    def _product_screen(
+        self, queries: Floats, dtype: type[np.floating]
+    ) -> "ProductScreen | StripScreen":
+        if self.n_features <= WIDEST_STRIP:
+            return ProductScreen(queries, Products(self.centre, dtype))
+        strips = blocks(self.n_features, WIDEST_STRIP)
+        products = [Products(self.centre[strip], dtype, strip.start) for strip in strips]
+        return StripScreen(queries, products, is_reused=self.n_points > TILE_POINTS)
 
 
 class Screen:
@@ -95,9 +103,25 @@ class DifferenceScreen(Screen):
 class ProductScreen(Screen):
     """Lower bounds on squared distances, from one matrix product."""
 
-    def __init__(self, queries: Floats, centre: Floats, dtype: type[np.floating]) -> None:
-        self.products = Products(centre, dtype)
+    def __init__(self, queries: Floats, products: Products) -> None:
+        self.products = products
         super().__init__(self.products.queries(queries), TILE_POINTS)
 
     def lower_bounds(self, points: Reals) -> NDArray[Any]:
         return np.matmul(self.queries, self.products.points(points).T, out=self._tile(points))
+
+
+class StripScreen(Screen):
+    """For long rows: the sum of a lower bound for each strip of the columns."""
+
+    def __init__(self, queries: Floats, strips: list[Products], is_reused: bool) -> None:
+        super().__init__(queries, TILE_POINTS)
+        screens = (ProductScreen(queries, strip) for strip in strips)
+        self.screens = list(screens) if is_reused else screens  # or hold just one at a time
+
+    def lower_bounds(self, points: Reals) -> Floats:
+        bounds = self._tile(points)
+        bounds[:] = 0
+        for screen in self.screens:
+            bounds += screen.lower_bounds(points)
+        return bounds

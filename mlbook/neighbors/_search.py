@@ -137,9 +137,10 @@ def screen_by_differences(queries: Floats, points: Reals, p: float, bounds: Floa
 
 @subroutine
 def least_place(bounds: Reals, start: int, stop: int) -> int:
-    place, least = start, bounds[start]
+    """Of a bound that is not NaN."""
+    place, least = start, math.inf
     for i in range(start, stop):
-        if bounds[unsigned(i)] < least:
+        if bounds[unsigned(i)] <= least:
             place, least = i, bounds[unsigned(i)]
     return place
 
@@ -160,13 +161,15 @@ def confirm_tile(
     """
     n, n_measured, width = len(points), 0, LANE_BYTES // bounds.itemsize
     # An empty heap would take anything, so the likeliest point of each of k groups goes first.
-    n_groups = min(rows.shape[1], n) if first_row == 0 else 0
+    # If rows are long, measuring one costs more than a look through the whole tile.
+    n_groups, is_long = min(rows.shape[1], n) if first_row == 0 else 0, points.shape[1] > 2 * n
     for q in range(len(queries)):
         nearest, x, own = Nearest(distances[q], rows[q]), queries[q], bounds[q * n :]
         if distances[q, 0] == 0:  # later rows lose ties, so nothing can beat k exact matches
             continue
         for group in range(n_groups):
-            i = least_place(own, group * n // n_groups, (group + 1) * n // n_groups)
+            start, stop = group * n // n_groups, (group + 1) * n // n_groups
+            i = least_place(own, 0 if is_long else start, n if is_long else stop)
             offer(nearest, distance(points[i], x, metric.p), i)
             own[i] = math.nan
         limit = screen_limit(distances[q, 0], metric)

@@ -32,7 +32,11 @@ class BaseTree(BaseEstimator, ABC):
         """Grow and prune a tree. X may hold numbers, text, categories, Booleans and gaps."""
         self.__dict__.pop("tree_", None)  # a failed fit must not leave an old tree on new columns
         problem = self._prepare(X, y, sample_weight)
-        rng = check_random_state(getattr(self, "random_state", None))
+        seed = getattr(self, "random_state", None)
+        # Seeding takes a sixth of a small fit, so it is skipped if nothing is drawn.
+        draws = problem.plan.max_features not in (None, len(problem.names))
+        is_unused = not draws and type(seed) is int and 0 <= seed < 2**32
+        rng = None if is_unused else check_random_state(seed)
         self.tree_ = self._pruned(grow(problem, rng))
         return self
 

@@ -345,7 +345,7 @@ def test_a_long_stream_takes_merged_batches_in_proportion():
     # All rows are alike, so their order cannot matter, and the steps can be followed by hand.
     model = LogisticRegression(None, fit_intercept=False, learning_rate=0.01, batch_size=2)
     w = n_done = 0
-    for length in [2] * 600 + [4] * 300 + [8, 3]:
+    for length in [2] * 100 + [4] * 50 + [8] * 50 + [16, 3]:
         w += 0.01 / (1 + n_done / 600) * length / 2 / (1 + np.exp(w))
         n_done += length
     model.partial_fit(np.ones((n_done, 1)), np.ones(n_done), [0, 1])

@@ -8,6 +8,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
+from mlbook._products import Products
 from mlbook.neighbors._brute import FEW_QUERIES, ProductScreen
 from mlbook.neighbors._search import SHORT_LIST
 from tests.neighbors.reference import ALGORITHMS, exhaustive, neighbours
@@ -150,7 +151,7 @@ def test_a_distance_past_float64_is_refused(algorithm, copies):
 @pytest.mark.parametrize("offset", [0, 1e3, 1e9])
 def test_the_product_is_a_lower_bound_and_a_close_one(dtype, d, offset):
     X = np.random.default_rng(d).normal(size=(200, d)) + offset
-    bounds = ProductScreen(X, np.zeros(d), dtype).lower_bounds(X)
+    bounds = ProductScreen(X, Products(np.zeros(d), dtype)).lower_bounds(X)
     squared, norms = cdist(X, X, "sqeuclidean"), (X**2).sum(axis=1)
     assert np.all(bounds <= squared)
     assert np.all(squared - bounds <= 4 * (d + 4) * np.finfo(dtype).eps * (norms + norms[:, None]))
@@ -165,3 +166,17 @@ def test_float32_points_are_measured_in_float64(N, d, k, p):
     expected = exhaustive(X.astype(float), queries, k, p)
     assert_array_equal(rows, expected[1])
     assert_allclose(distances, expected[0], rtol=1e-12)
+
+
+@pytest.mark.parametrize("n_points", [7, 40, 600])
+@pytest.mark.parametrize("shift", [0, 1e5, 1e30], ids=["plain", "far clusters", "past float32"])
+def test_rows_longer_than_a_strip(n_points, shift):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(n_points + 6, 4100))
+    rows[::2, -50:] += shift
+    rows[-1] = rows[-2] = rows[0]
+    X, queries = rows[6:], rows[:6]
+    distances, found = neighbours(X, queries, 7, "brute")
+    expected_distances, expected_rows = exhaustive(X, queries, 7)
+    assert_array_equal(found, expected_rows)
+    assert_allclose(distances, expected_distances, rtol=1e-12)

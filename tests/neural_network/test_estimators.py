@@ -361,7 +361,7 @@ def test_verbose_shows_a_bar(capsys):
     assert "6/6" in capsys.readouterr().err
 
 
-def test_the_result_is_the_same_without_the_compiler_and_on_any_threads(run_python):
+def test_the_result_is_the_same_without_the_compiler_and_on_any_threads(run_python, tmp_path):
     program = """
 import warnings, numpy as np, scipy.sparse
 from mlbook.linear_model import Perceptron
@@ -376,4 +376,4 @@ for data, dual in [(X[:300], False), (X[:300], True), (scipy.sparse.csr_array(X[
     print(Perceptron(dual=dual, max_iter=2).fit(data, y).coef_.round(9))
 """
     plain = run_python(program, NUMBA_DISABLE_JIT="1", NUMBA_NUM_THREADS="1", OMP_NUM_THREADS="1")
-    assert run_python(program, NUMBA_BOUNDSCHECK="1") == plain
+    assert run_python(program, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_BOUNDSCHECK="1") == plain
