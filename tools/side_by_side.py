@@ -2,8 +2,10 @@
 
 The cache is emptied first, or it would go on showing old results after a change to the package.
 A notebook that fails is left out, so MyST-NB runs it again and reports the error.
+The tests name a folder, `MLBOOK_ALREADY_RUN`, of the notebooks that nbval has just run.
 """
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -24,6 +26,9 @@ def run_notebooks(app: Any, env: Any, pages: list[str]) -> None:
     cache.clear_cache()
 
     def run(path: Path) -> CacheBundleIn | None:
+        folder = os.environ.get("MLBOOK_ALREADY_RUN")
+        if folder and (done := Path(folder, path.name)).exists():
+            return CacheBundleIn(nbformat.read(done, as_version=4), str(path))
         notebook = nbformat.read(path, as_version=4)
         try:
             NotebookClient(
