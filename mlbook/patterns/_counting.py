@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import inlined, kernel, signed
+from mlbook._compile import inlined, kernel, signed, subroutine, unsigned
+from mlbook._instructions import prefetch
 from mlbook._typing import Ints
 from mlbook.patterns._baskets import Baskets, Codes, Lists
 from mlbook.patterns._itemsets import Counted
@@ -13,6 +14,7 @@ Words = NDArray[np.uint64]
 
 MOST_WORDS = 256  # of one item's bits at a time, so that they stay in the cache
 ALL_WORDS = 2**22
+AHEAD = 8  # baskets
 WORDS_PER_STEP = 6  # words that are counted in the time that it takes to read one item of a basket
 
 ONE, TWO, FOUR, TOP_BYTE = np.array([1, 2, 4, 56], np.uint64)
@@ -77,6 +79,15 @@ def sum_tails(contents: Lists, tails: Ints) -> None:
             tails[contents.values[place]] += stop - place - 1
 
 
+@subroutine
+def last_place(contents: Lists, chosen: Codes, i: int) -> int:
+    """Of the i-th chosen basket's last item. Later baskets lie far away, so start to load them."""
+    if i + 2 * AHEAD < len(chosen):
+        prefetch(contents.starts, chosen[unsigned(i + 2 * AHEAD)] + 1)
+        prefetch(contents.values, contents.starts[unsigned(chosen[unsigned(i + AHEAD)] + 1)] - 4)
+    return signed(contents.starts[unsigned(chosen[unsigned(i)] + 1)] - 1)
+
+
 @kernel
 def tally_pairs(
     leaders: Ints,
@@ -91,9 +102,9 @@ def tally_pairs(
     n = 0
     for leader in leaders:
         for h in range(holders.starts[leader], holders.starts[leader + 1]):
-            place = contents.starts[holders.values[h] + 1] - 1
-            while contents.values[place] != leader:
-                tally[contents.values[place]] += 1
+            place = last_place(contents, holders.values, h)
+            while contents.values[unsigned(place)] != leader:
+                tally[unsigned(contents.values[unsigned(place)])] += 1
                 place -= 1
         for item in range(leader + 1, len(tally)):
             if tally[item] >= min_count:
@@ -137,7 +148,7 @@ def _fill(
         used[w] = 0
     for i in range(len(chosen)):
         word, bit = i // 64, ONE << np.uint64(i % 64)
-        start, place = contents.starts[chosen[i]], contents.starts[chosen[i] + 1] - 1
+        start, place = contents.starts[chosen[i]], last_place(contents, chosen, i)
         while place >= start and contents.values[place] >= least:
             bits[signed(contents.values[place]) * n_words + word] |= bit
             place -= 1

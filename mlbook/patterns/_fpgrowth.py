@@ -60,7 +60,7 @@ class Trees:
             reach = contents.starts.searchsorted(contents.starts[start] + batch_items)
             stop = min(max(int(reach), start + 1), self.baskets.n_transactions)
             n_new = contents.starts[stop] - contents.starts[start]
-            self.nodes = _with_room(self.nodes, self.end + n_new)
+            self.nodes = _with_room(self.nodes, self.end, self.end + n_new)
             tree = self.nodes, self.header, self.end
             self.end = fp.insert_baskets(contents, start, stop, *tree, self._path)
             yield stop
@@ -72,7 +72,7 @@ class Trees:
 
     def copy(self) -> Self:
         other = copy.copy(self)
-        other.nodes, other.header = self.nodes[: self.end].copy(), self.header.copy()
+        other.nodes, other.header = _with_room(self.nodes[: self.end], self.end, 2 * self.end), self.header.copy()
         other._path = self._path.copy()
         return other
 
@@ -81,8 +81,8 @@ class Trees:
         max_len = min(max_len, self.top)
         while self.top > bottom:
             tree = self.header[self.top - 1].tolist()
-            self.nodes = _with_room(self.nodes, 2 * tree[fp.END] - tree[fp.ROOT])
-            self.header = _with_room(self.header, 2 * self.top)
+            self.nodes = _with_room(self.nodes, tree[fp.END], 2 * tree[fp.END] - tree[fp.ROOT])
+            self.header = _with_room(self.header, self.top, 2 * self.top)
             tally = np.empty(len(self.header), np.int32)
             found = np.empty((batch_itemsets, 3), np.int32)
             stack, min_count = (self.nodes, self.header, bottom, self.top), self.baskets.min_count
@@ -112,11 +112,11 @@ def _mine_in_shares(trees: Trees, limits: Limits) -> Codes:
     return np.concatenate([np.empty((0, 3), np.int32), *chain.from_iterable(found)])
 
 
-def _with_room(array: Codes, n_rows: int) -> Codes:
+def _with_room(array: Codes, n_used: int, n_rows: int) -> Codes:
     if n_rows <= len(array):
         return array
     larger = np.empty((max(n_rows, 2 * len(array), 256), array.shape[1]), np.int32)
-    larger[: len(array)] = array
+    larger[:n_used] = array[:n_used]
     return larger
 
 
