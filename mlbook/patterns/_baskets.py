@@ -122,12 +122,12 @@ def _sized_baskets(transactions: Iterable[Any]) -> Iterator[Collection[Hashable]
 
 
 def _look_up(items: list[Hashable], numbers: dict[Hashable, int]) -> Codes:
-    """Two loops in C. One item is read twice, since `itemgetter` makes no tuple for a lone one."""
+    """Two loops in C. `itemgetter` makes no tuple for a lone item."""
     try:
-        codes = itemgetter(*items, items[0])(numbers) if items else [0]
+        codes = itemgetter(*items)(numbers) if len(items) > 1 else [numbers[i] for i in items]
     except TypeError as error:
         raise TypeError(f"An item must be hashable, as text and tuples are: {error}") from None
-    return np.frombuffer(Struct(f"{len(codes)}i").pack(*codes), np.int32)[:-1]
+    return np.frombuffer(Struct(f"{len(codes)}i").pack(*codes), np.int32)
 
 
 def _check_basket(basket: Any, position: int) -> None:

@@ -2,9 +2,11 @@
 
 A tree is a stretch of `nodes`, which starts with its root, and a stretch of `header`, with one
 entry for each item, commonest first. A conditional tree lies just after the tree that it came from.
+Both arrays are stored by columns, so that a climb to the root reads only the two that it needs.
 """
 
 from mlbook._compile import inlined, kernel, signed, subroutine
+from mlbook._instructions import prefetch
 from mlbook.patterns._baskets import Codes, Lists
 
 NONE = -1
@@ -65,6 +67,15 @@ def insert_baskets(
     return end
 
 
+@subroutine
+def follow_link(nodes: Codes, node: int) -> int:
+    """The next node of the chain. It lies far away, so start to load it."""
+    following = signed(nodes[node, LINK])
+    for column in range(LINK + 1):
+        prefetch(nodes, column * len(nodes) + following)
+    return following
+
+
 @inlined
 def count_base(nodes: Codes, header: Codes, entry: int, tally: Codes) -> None:
     """Count the items in an entry's conditional pattern base."""
@@ -73,10 +84,10 @@ def count_base(nodes: Codes, header: Codes, entry: int, tally: Codes) -> None:
     node, root = header[entry, HEAD], header[entry, ROOT]
     while node != NONE:
         ancestor, count = nodes[node, PARENT], nodes[node, COUNT]
+        node = follow_link(nodes, node)
         while ancestor != root:
             tally[nodes[ancestor, ENTRY]] += count
             ancestor = nodes[ancestor, PARENT]
-        node = nodes[node, LINK]
 
 
 @inlined
@@ -109,13 +120,13 @@ def conditional_tree(
     new_node(nodes, new_root, NONE, NONE, NONE)
     end = new_root + 1
     while node != NONE and top > entry:
-        ancestor, length = nodes[node, PARENT], 0
+        ancestor, count, length = nodes[node, PARENT], nodes[node, COUNT], 0
+        node = follow_link(nodes, node)
         while ancestor != root:
             path[length] = tally[nodes[ancestor, ENTRY]]
             length += path[length] != NONE  # an infrequent item is overwritten
             ancestor = nodes[ancestor, PARENT]
-        end = insert(nodes, header, new_root, end, path[:length], nodes[node, COUNT])
-        node = nodes[node, LINK]
+        end = insert(nodes, header, new_root, end, path[:length], count)
     for new in range(entry, top):
         header[new, END] = end
     return top

@@ -6,15 +6,17 @@ from itertools import chain
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from mlbook._solving import run
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook.patterns import _fp_tree as fp
-from mlbook.patterns._baskets import Baskets, Codes, read_baskets
+from mlbook.patterns._baskets import Baskets, Codes, Lists, read_baskets
 from mlbook.patterns._itemsets import MAX_ITEMSETS, Counted, Itemsets, Limits
 
 BATCH_ITEMS = 2**16
 BATCH_ITEMSETS = 2**14
+CACHED_ITEMS = 2**18  # the tree of more items than this may not fit in the cache
 # The operations that mining takes for each node of the first tree, and the tasks for each thread.
 NODE_WORK, SHARES = 200, 8
 
@@ -37,7 +39,7 @@ def fpgrowth(
     """
     limits = Limits(max_len, max_itemsets)
     baskets = read_baskets(transactions, min_support)
-    found = _mine_in_shares(Trees(baskets).grown(), limits)
+    found = _mine_in_shares(Trees(_alike_together(baskets)).grown(), limits)
     return Itemsets(baskets.items, _by_size(found, len(baskets.items)), baskets.n_transactions)
 
 
@@ -46,8 +48,8 @@ class Trees:
 
     def __init__(self, baskets: Baskets) -> None:
         self.baskets, self.top, self.end = baskets, len(baskets.items), 1
-        self.nodes = np.full((1, fp.N_COLUMNS), fp.NONE, np.int32)
-        self.header = np.zeros((self.top, fp.N_COLUMNS), np.int32)
+        self.nodes = np.full((2, fp.N_COLUMNS), fp.NONE, np.int32, order="F")
+        self.header = np.zeros((self.top, fp.N_COLUMNS), np.int32, order="F")
         self.header[:, fp.ITEM] = np.arange(self.top)[::-1]
         self.header[:, fp.COUNT] = np.diff(baskets.holders.starts)[::-1]
         self.header[:, fp.HEAD], self.header[:, fp.SIZE] = fp.NONE, 1
@@ -72,7 +74,10 @@ class Trees:
 
     def copy(self) -> Self:
         other = copy.copy(self)
-        other.nodes, other.header = _with_room(self.nodes[: self.end], self.end, 2 * self.end), self.header.copy()
+        other.nodes, other.header = (
+            _with_room(self.nodes[: self.end], self.end, 2 * self.end),
+            self.header.copy("F"),
+        )
         other._path = self._path.copy()
         return other
 
@@ -88,6 +93,19 @@ class Trees:
             stack, min_count = (self.nodes, self.header, bottom, self.top), self.baskets.min_count
             self.top, n = fp.mine(*stack, min_count, max_len, tally, self._path, found)
             yield found[:n].copy()
+
+
+def _alike_together(baskets: Baskets) -> Baskets:
+    """Sort the baskets by the start of their paths, so that related nodes lie near each other."""
+    (starts, values), n_items = baskets.contents, len(baskets.items)
+    if len(values) <= CACHED_ITEMS:
+        return baskets
+    keys = np.zeros(baskets.n_transactions, np.int64)
+    for depth in range(1, 1 + min(4, 63 // n_items.bit_length())):
+        keys = keys * n_items + values[np.maximum(starts[1:] - depth, starts[:-1] - 1)]
+    rows = csr_array((np.ones(len(values), bool), values, starts))[keys.argsort()]
+    contents = Lists(rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False))
+    return baskets._replace(contents=contents)
 
 
 def _mine_in_shares(trees: Trees, limits: Limits) -> Codes:
@@ -115,7 +133,7 @@ def _mine_in_shares(trees: Trees, limits: Limits) -> Codes:
 def _with_room(array: Codes, n_used: int, n_rows: int) -> Codes:
     if n_rows <= len(array):
         return array
-    larger = np.empty((max(n_rows, 2 * len(array), 256), array.shape[1]), np.int32)
+    larger = np.empty((max(n_rows, 2 * len(array), 256), array.shape[1]), np.int32, order="F")
     larger[:n_used] = array[:n_used]
     return larger
 

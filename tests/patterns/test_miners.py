@@ -42,9 +42,16 @@ def test_each_way_of_counting(miner, monkeypatch, small_batches, N, n_items, len
         monkeypatch.setattr(_counting, "MOST_WORDS", 3)
         monkeypatch.setattr(_fpgrowth, "BATCH_ITEMS", 100)
         monkeypatch.setattr(_fpgrowth, "BATCH_ITEMSETS", 7)
+        monkeypatch.setattr(_fpgrowth, "CACHED_ITEMS", 0)
         monkeypatch.setattr(_fpgrowth, "count_threads", lambda *_: 3)
     baskets = (n_items ** np.random.default_rng(0).random((N, length))).astype(int).tolist()
     assert miner(baskets, min_count / N) == frequent(baskets, min_count)
+
+
+def test_sorting_the_baskets_keeps_short_and_empty_ones(monkeypatch):
+    monkeypatch.setattr(_fpgrowth, "CACHED_ITEMS", 0)
+    baskets = [[], ["rare"], ["a"], ["b", "a"], [], ["c", "b", "a"], ["c"], []]
+    assert _fpgrowth.fpgrowth(baskets, 2 / 8) == frequent(baskets, 2)
 
 
 def test_support_on_the_threshold(miner):
