@@ -59,6 +59,12 @@ def root(lanes: Lanes) -> Lanes:
     return np.sqrt(lanes)
 
 
+def interleave(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
+    """The first and the second half of a[0], b[0], a[1], b[1] and so on."""
+    first, second = np.column_stack([a, b]).reshape(2, -1)
+    return first, second
+
+
 class _LanesType(types.Type):
     def __init__(self, dtype: Any, count: int = 0) -> None:
         self.dtype, self.count = dtype, count or 8 * LANE_BYTES // dtype.bitwidth
@@ -130,6 +136,15 @@ def _root(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     lanes, kind = signature.args[0], ir.FunctionType(args[0].type, [args[0].type])
     name = f"llvm.sqrt.v{lanes.count}f{lanes.dtype.bitwidth}"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+@_compile_as(interleave, lambda a, b: types.UniTuple(a, 2), _LanesType, _LanesType)
+def _interleave(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    n = signature.args[0].count
+    halves = np.arange(2 * n).reshape(2, n).T.reshape(2, n).tolist()
+    places = map(ir.VectorType(ir.IntType(32), n), halves)
+    lanes = [builder.shuffle_vector(*args, half) for half in places]
+    return context.make_tuple(builder, signature.return_type, lanes)
 
 
 def _add_operator(function: Any, instruction: str) -> None:

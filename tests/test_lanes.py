@@ -5,7 +5,7 @@ import pytest
 from numba import njit
 from numpy.testing import assert_array_equal
 
-from mlbook._lanes import aligned, choose, count, load, root, spread, store
+from mlbook._lanes import aligned, choose, count, interleave, load, root, spread, store
 
 
 def mix(a, b, out):
@@ -27,6 +27,20 @@ def test_compiled_lanes_equal_arrays(function, dtype):
     assert njit(function)(a, b, found) == function(a, b, expected)
     assert_array_equal(found, expected)
     assert np.count_nonzero(found) > 4
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("run", [njit, lambda function: function], ids=["compiled", "plain"])
+def test_interleaving_takes_lanes_in_turn(run, dtype):
+    def weave(numbers, n):
+        first, second = interleave(load(numbers, 0), load(numbers, n))
+        store(numbers, 0, first)
+        store(numbers, n, second)
+
+    n = 64 // np.dtype(dtype).itemsize
+    numbers = np.array([*range(0, 2 * n, 2), *range(1, 2 * n, 2)], dtype)
+    run(weave)(numbers, n)
+    assert_array_equal(numbers, range(2 * n))
 
 
 def test_checked_indices_cover_the_last_lane():

@@ -54,6 +54,7 @@ WORKLOADS = [
     W("k-means predict", predict, gaussian(5000, 3, 10**6, classes=10), k=32),
     W("k-means predict", predict, gaussian(5000, 100, 10**5, classes=10), k=50),
     W("k-means predict", predict, gaussian(5000, 100, 10**5, classes=10), k=50, method="transform"),
+    W("k-means predict", predict, gaussian(5000, 768, 30_000, classes=10, form="float32"), k=8),
     W("k-means predict", predict, gaussian(500, 20, 1), k=8, small=True),
 ]
 

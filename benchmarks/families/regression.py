@@ -205,6 +205,7 @@ def model_tree(data: Data, depth: int = 3, fewest: int = 50) -> Contest:
 
 TRIAL = linear(600, 6)
 DOCUMENTS = documents(50_000, 50_000, 2)
+CATEGORIES = categories(100_000, 1_500, 400, 7)
 
 WORKLOADS = [
     W("least squares", least_squares, linear(1_000_000, 8)),
@@ -214,16 +215,18 @@ WORKLOADS = [
     W("least squares", least_squares, wages()),
     W("least squares", least_squares, bundled("diabetes"), small=True),
     W("least squares", least_squares, one_hot_wages(), atol=1e-3),
-    W("least squares", least_squares, categories(100_000, 1_500, 400, 7), atol=1e-3),
+    # At the peer's default tolerance, and at the one that it needs to pass the usual check.
+    W("least squares", least_squares, CATEGORIES, atol=1e-2),
+    W("least squares", least_squares, CATEGORIES, peer_tol=1e-9),
     W("ridge", ridge, linear(100_000, 1)),
     W("ridge", ridge, linear(1_000_000, 8)),
     W("ridge", ridge, linear(100_000, 100)),
     W("ridge", ridge, linear(10_000, 1_000)),
     W("ridge", ridge, linear(500, 10_000)),
     W("ridge", ridge, many_targets(1_000, 30, 5_000)),
-    W("ridge", ridge, scored(reviews()), peer_tol=1e-6, atol=1e-4),
-    W("ridge", ridge, scored(reviews(), tf_idf=True), peer_tol=1e-6, atol=1e-4),
-    W("ridge", ridge, scored(DOCUMENTS, tf_idf=True), peer_tol=1e-6, atol=1e-4),
+    W("ridge", ridge, scored(reviews()), peer_tol=1e-5, atol=1e-4),
+    W("ridge", ridge, scored(reviews(), tf_idf=True), atol=1e-4),
+    W("ridge", ridge, scored(DOCUMENTS, tf_idf=True), atol=1e-4),
     W("lasso", lasso, scored(reviews()), alpha=0.002),
     W("lasso", lasso, scored(DOCUMENTS, tf_idf=True), alpha=2e-5),
     W("lasso", lasso, linear(200_000, 50), precompute=True),

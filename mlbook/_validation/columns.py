@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from mlbook._typing import Floats
-from mlbook._validation.numbers import as_numbers, is_clean
+from mlbook._validation.numbers import as_numbers, is_clean, is_row_major
 
 
 def check_features(estimator: BaseEstimator, X: Any, *, reset: bool) -> Floats:
@@ -32,9 +32,15 @@ def read_columns(
     return converted
 
 
-def check_reals(estimator: BaseEstimator, X: Any, *, reset: bool) -> NDArray[Any]:
-    """`check_features`, but a float32 array is not widened."""
-    if not is_clean(X, np.float32):
+def check_reals(
+    estimator: BaseEstimator, X: Any, *, reset: bool, finite: bool = True
+) -> NDArray[Any]:
+    """`check_features`, but a float32 array is not widened.
+
+    Without `finite`, the caller looks for gaps and infinities, as each block comes into the cache.
+    """
+    is_unread = not finite and (is_row_major(X, np.float32) or is_row_major(X, np.float64))
+    if not (is_unread or is_clean(X, np.float32)):
         return check_features(estimator, X, reset=reset)
     check_columns(estimator, X, reset=reset)
     return np.asarray(X)

@@ -55,10 +55,13 @@ def unframed(data: Any) -> Any:
 
 def is_clean(data: Any, dtype: type[np.floating], ensure_2d: bool = True) -> bool:
     """Whether it is plainly a finite, row-major table of this type; or else one column."""
+    return is_row_major(data, dtype, ensure_2d) and _has_finite_sum(data)
+
+
+def is_row_major(data: Any, dtype: type[np.floating], ensure_2d: bool = True) -> bool:
+    """The same, without a look at the values."""
     is_plain = type(data) is np.ndarray and data.dtype == dtype and data.flags.carray
-    return bool(
-        is_plain and 1 + ensure_2d <= data.ndim <= 2 and data.size and _has_finite_sum(data)
-    )
+    return bool(is_plain and 1 + ensure_2d <= data.ndim <= 2 and data.size)
 
 
 def is_finite(array: NDArray[Any]) -> bool:

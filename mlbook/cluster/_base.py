@@ -25,6 +25,7 @@ from mlbook._validation import (
     check_reals,
     check_same_columns,
     check_spread,
+    is_finite,
 )
 from mlbook.cluster._assign import Assignment
 from mlbook.cluster._lloyd import Run, Step, lloyd
@@ -56,7 +57,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
     def predict(self, X: Any) -> Labels:
         """The cluster of each row."""
-        return self._label(self._queries(X))
+        return self._label(self._queries(X, finite=False))
 
     def transform(self, X: Any) -> Floats:
         """The distance from each row to each centre, of shape (n_rows, n_clusters)."""
@@ -93,9 +94,9 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             )
         return array
 
-    def _queries(self, X: Any) -> Rows:
+    def _queries(self, X: Any, finite: bool = True) -> Rows:
         check_is_fitted(self)
-        X = check_reals(self, X, reset=False)
+        X = check_reals(self, X, reset=False, finite=finite)
         return Rows(X, np.broadcast_to(1.0, len(X)), self.n_jobs)
 
     def _training_rows(self, X: Any, sample_weight: Any) -> Rows:
@@ -158,10 +159,12 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
 
 def nearest(rows: Rows, centres: Floats) -> Labels:
-    """The label of each row's nearest centre."""
+    """The label of each row's nearest centre. The rows may not yet have been checked for gaps."""
     labels = np.empty(len(rows), np.int32)
 
     def assign(part: slice) -> None:
+        if not is_finite(rows.X[part]):
+            as_numbers(rows.X, "X")
         assignment = Assignment(rows.part(part))
         labels[part] = assignment.update(centres)
         _check_finite(assignment.upper)

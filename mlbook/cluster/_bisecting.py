@@ -146,6 +146,8 @@ class BisectingKMeans(BaseKMeans):
         return super()._uses_bounds(rows) and len(rows) * (rows.X.shape[1] + 4) > FEW_VALUES
 
     def _label(self, rows: Rows) -> Labels:
+        if not self._splits:  # the rows must still be checked
+            return super()._label(rows)
         groups = [np.arange(len(rows))]
         for position, centres, _ in self._splits:
             members = groups[position]

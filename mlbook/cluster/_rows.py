@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mlbook._products import middle_of
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Reals
 from mlbook._validation import check_spread
@@ -24,6 +25,7 @@ class Rows:
     def __init__(self, X: Reals, weights: Floats, n_jobs: int | None = None) -> None:
         self.X, self.weights, self.n_jobs = X, weights, n_jobs
         self._screen: Screen | None = None
+        self._whole: Rows | None = None
 
     def __len__(self) -> int:
         return len(self.X)
@@ -33,7 +35,9 @@ class Rows:
 
     def part(self, part: slice) -> "Rows":
         """A slice of the rows, for one thread."""
-        return Rows(self.X[part], self.weights[part], n_jobs=1)
+        rows = Rows(self.X[part], self.weights[part], n_jobs=1)
+        rows._whole = self
+        return rows
 
     def points(self, chosen: Any) -> Floats:
         """Some rows, to serve as centres."""
@@ -92,9 +96,13 @@ class Rows:
         self.in_parts(fill, len(centres))
         return out
 
+    @cached_property
+    def _middle(self) -> Floats:
+        return middle_of(self.X)
+
     def screen(self) -> Screen:
         """A copy in 32 bits, made once."""
         if self._screen is None:  # in Python 3.11 `cached_property` would make threads take turns
-            self._screen = Screen(self.X)
+            self._screen = Screen(self.X, (self._whole or self)._middle)
             self.in_parts(self._screen.copy_in, 1)
         return self._screen

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._compile import rough_kernel, unsigned
-from mlbook._lanes import LANE_BYTES, aligned, choose, count, load, root, spread, store
-from mlbook._products import Products, middle_of
+from mlbook._compile import rough_kernel, subroutine, unsigned
+from mlbook._lanes import LANE_BYTES, aligned, choose, count, interleave, load, root, spread, store
+from mlbook._products import Products
 from mlbook._typing import Floats, Ints, Reals
 from mlbook.cluster._tiles import Labels, fill_tile, least_two, measure, new_scratch
 
@@ -26,8 +26,8 @@ class Rounding(NamedTuple):
 class Screen:
     """A copy of the rows in tiles, in the form of points of `Products`."""
 
-    def __init__(self, X: Reals) -> None:
-        self.X, self.product = X, Products(middle_of(X), np.float32)
+    def __init__(self, X: Reals, middle: Floats) -> None:
+        self.X, self.product = X, Products(middle, np.float32)
         self.tiles = aligned((-(-len(X) // WIDTH), X.shape[1] + 2, WIDTH), np.float32)
         product = self.product
         self.rounding = Rounding(
@@ -37,9 +37,12 @@ class Screen:
     def copy_in(self, part: slice) -> None:
         """Fill the tiles of these rows, which begin a tile."""
         X, step = self.X[part], WIDTH * (1 + 2**12 // self.X.shape[1])
+        every, spare = np.arange(step), aligned((2, WIDTH, WIDTH), np.float32)
         for first in range(0, len(X), step):
             points = self.product.points(X[first : first + step])
-            transpose(points, np.arange(len(points)), self.tiles[(part.start + first) // WIDTH :])
+            transpose(
+                points, every[: len(points)], self.tiles[(part.start + first) // WIDTH :], spare
+            )
 
     def guess(
         self, part: slice, queries: Singles, labels: Labels, upper: Floats, lower: Floats
@@ -51,10 +54,30 @@ class Screen:
         return unproved[:n]
 
 
+@subroutine
+def riffle(source: Singles, start: int, stride: int, target: Singles, place: int) -> None:
+    """Interleave the top half of a square with the bottom. Four riffles transpose it."""
+    for r in range(WIDTH // 2):
+        top = start + r * stride
+        first, second = interleave(load(source, top), load(source, top + WIDTH // 2 * stride))
+        store(target, place + 2 * r * WIDTH, first)
+        store(target, place + (2 * r + 1) * WIDTH, second)
+
+
 @rough_kernel
-def transpose(points: Singles, every: Ints, tiles: Singles) -> None:
-    for first in range(0, len(points), WIDTH):
-        fill_tile(points, every, first, tiles[first // WIDTH])
+def transpose(points: Singles, every: Ints, tiles: Singles, spare: Singles) -> None:
+    n, d = points.shape
+    for first in range(0, n, WIDTH):
+        tile, a, b = tiles[first // WIDTH], spare[0], spare[1]
+        if d < WIDTH or first + WIDTH > n:
+            fill_tile(points, every, first, tile)
+            continue
+        for stop in range(WIDTH, d + WIDTH, WIDTH):
+            j = min(stop, d) - WIDTH  # the last square overlaps the one before
+            riffle(points, first * d + j, d, a, 0)
+            riffle(a, 0, WIDTH, b, 0)
+            riffle(b, 0, WIDTH, a, 0)
+            riffle(a, 0, WIDTH, tile, j * WIDTH)
 
 
 @rough_kernel

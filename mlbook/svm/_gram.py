@@ -93,8 +93,10 @@ class Gram:
         self.n_repeats = 0
 
 
-class WholeGram(Gram):
+class WholeGram:
     """A matrix that is small enough to compute once. This is its part in some `rows`."""
+
+    keeps_w = False
 
     def __init__(self, K: Floats, rows: Ints) -> None:
         self.K, self.rows = K, rows
@@ -151,6 +153,10 @@ class LinearGram(Gram):
         change = weights @ self.points[rows]
         self.w += change
         g -= self.points @ change
+
+
+# The solver asks each for `part`, `square`, `subtract_rows` and `keeps_w`.
+AnyGram = Gram | WholeGram
 
 
 @kernel

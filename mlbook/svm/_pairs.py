@@ -11,7 +11,7 @@ from mlbook._products import medians
 from mlbook._solving import run
 from mlbook._threads import count_threads, one_blas_thread, run_all
 from mlbook._typing import Floats, Ints
-from mlbook.svm._gram import Gram, LinearGram, WholeGram
+from mlbook.svm._gram import AnyGram, Gram, LinearGram, WholeGram
 from mlbook.svm._kernels import Kernel, LinearKernel
 from mlbook.svm._machines import Machine, Machines, Pair
 from mlbook.svm._smo import intercept
@@ -91,7 +91,7 @@ class PairFitter:
         machine = Machine(b, w, solver.n_updates, hit_limit, solver.violation(), rounding)
         self._machines.add(*pair, machine)
 
-    def _gram(self, pair: Pair, rows: Ints, n_jobs: int | None) -> tuple[Gram, Floats]:
+    def _gram(self, pair: Pair, rows: Ints, n_jobs: int | None) -> tuple[AnyGram, Floats]:
         """The pair's Gram matrix, and the point that a linear kernel measures from."""
         if isinstance(self.kernel, LinearKernel):
             # Moving the origin changes only b, and keeps an offset from swamping K's digits.

@@ -6,7 +6,7 @@ import numpy as np
 
 from mlbook._threads import blocks
 from mlbook._typing import Floats, Ints
-from mlbook.svm._gram import Gram
+from mlbook.svm._gram import AnyGram
 from mlbook.svm._newton import settle_free_variables
 from mlbook.svm._smo import EPSILON, Dual, extremes, smo_steps, typical
 
@@ -24,7 +24,7 @@ class Solver:
     """Maximises the dual for labels y of ±1, where row i has the price C[i]."""
 
     def __init__(
-        self, gram: Gram, y: Floats, C: Floats, tol: float, shrinking: bool, most: int
+        self, gram: AnyGram, y: Floats, C: Floats, tol: float, shrinking: bool, most: int
     ) -> None:
         self.gram, self.y, self.tol, self.shrinking, self.most = gram, y, tol, shrinking, most
         diagonal = np.zeros(len(y))  # filled in as rows are visited
@@ -65,7 +65,7 @@ class Solver:
         scores = self.y - self.g
         return bool(scores[self.y > 0].min() - scores[self.y < 0].max() > 0.5)
 
-    def _solve(self, gram: Gram, rows: Ints, g: Floats) -> Iterator[int]:
+    def _solve(self, gram: AnyGram, rows: Ints, g: Floats) -> Iterator[int]:
         """Optimise these rows, whose Gram matrix and gradients are given. The rest stay fixed."""
         low, high, beta = self.low[rows], self.high[rows], self.beta[rows]
         chosen, n_moved = np.empty(0, np.intp), 0

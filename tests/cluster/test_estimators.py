@@ -162,3 +162,14 @@ def test_errors_at_prediction(Model):
     for method in (model.predict, model.transform):
         with pytest.raises(ValueError, match="overflows"):
             method(frame * 1e200)
+
+
+@pytest.mark.parametrize("model", [KMeans(3), BisectingKMeans(3), BisectingKMeans(1)], ids=str)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("value", "name"), [(np.nan, "gap"), (-np.inf, "infinity")])
+def test_a_bad_cell_in_a_late_block_of_queries_is_named(model, dtype, value, name):
+    rows = np.random.default_rng(0).normal(size=(40_000, 20)).astype(dtype)
+    model.fit(rows[:50])
+    rows[39_000, 7] = value
+    with pytest.raises(ValueError, match=f"{name}.* in column 7, at row 39000"):
+        model.predict(rows)

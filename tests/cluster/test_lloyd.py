@@ -135,3 +135,10 @@ def test_seeds_are_drawn_with_odds_v_d_squared():
     for a, b in permutations(range(3), 2):
         odds = v * (x - x[a]) ** 2
         assert drawn[x[a], x[b]] / 3000 == pytest.approx(v[a] / 4 * odds[b] / odds.sum(), abs=0.03)
+
+
+@pytest.mark.parametrize("d", [13, 14, 15, 30, 47])
+def test_a_screens_tiles_are_its_points_transposed(d):
+    X = np.random.default_rng(0).normal(size=(600, d))
+    screen = Rows(X, np.ones(600)).screen()
+    assert_array_equal(np.vstack(screen.tiles.mT)[:600], screen.product.points(X))
