@@ -13,6 +13,8 @@ TOLERANCE, MOST_STEPS, MOST_RESTARTS = 1e-6, 5000, 4
 LEAST_PENALTY = 1e-9
 # A step takes as long, for each entry, as so many operations of a factorisation.
 STEP_COST, FEWEST_STEPS = 60, 100
+# The greatest value, and ratio of weights, in a table of counts; and what an exact fit may leave.
+MOST_COUNT, LEFT_OVER = 1000, 1e-8
 
 
 def by_conjugate_gradients(design: SparseDesign, penalty: float) -> Floats | None:
@@ -36,18 +38,32 @@ def by_conjugate_gradients(design: SparseDesign, penalty: float) -> Floats | Non
 
 
 def shortest_by_conjugate_gradients(design: SparseDesign) -> Floats | None:
-    """Least squares with no penalty, or None if a factorisation would be quicker.
+    """Least squares with no penalty, or None if a factorisation is quicker or safer.
 
     It stops when no column's correlation with the residuals is more than rounding. Unscaled steps
     from 0 are combinations of the rows, and of equally good fits only the shortest is one.
+
+    That test cannot see a tiny difference between columns. Counts have none. With other values the
+    fit is kept only if it leaves no residuals, as is usual with more columns than rows.
     """
     d, rank = design.d, min(design.d, design.n_rows)
     step_cost = STEP_COST * (design.rows.nnz + design.n_rows + 10 * d) * design.Y.shape[1]
     n_steps = min(MOST_STEPS, int(d * rank**2 / step_cost))
-    if n_steps < FEWEST_STEPS:
+    are_counts = _are_counts(design)
+    if n_steps < FEWEST_STEPS or not (are_counts or d >= design.n_rows):
         return None
     rounding = np.outer(design.sum_noise(), design.norms[d:])
-    return _iterate(design, 0, np.ones(d), lambda _, c: bool(np.all(abs(c) <= rounding)), n_steps)
+    W = _iterate(design, 0, np.ones(d), lambda _, c: bool(np.all(abs(c) <= rounding)), n_steps)
+    if W is None or are_counts:
+        return W
+    left = design.residuals(W)[1] / design.weights.min() * design.weights.mean()
+    return W if np.all(left <= LEFT_OVER**2 * design.target_squares()) else None
+
+
+def _are_counts(design: SparseDesign) -> bool:
+    values, weights = design.rows.data, design.weights
+    is_even = weights.max() <= MOST_COUNT * weights.min()
+    return bool(is_even and np.all((abs(values) <= MOST_COUNT) & (values == values.round())))
 
 
 def _iterate(

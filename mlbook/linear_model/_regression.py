@@ -89,7 +89,8 @@ class LinearRegression(LinearRegressor):
         The number of independent columns, after centring.
     solver_ : {"normal equations", "QR", "conjugate gradients"}
         The route that was taken. The first is faster, and is used only where it is as accurate.
-        The last is for a sparse X with many columns, and leaves `rank_` and `singular_` None.
+        The last is for a sparse X with many columns of counts, or a wide one, and leaves `rank_`
+        and `singular_` None.
     singular_, n_features_in_, feature_names_in_
         As in scikit-learn.
 

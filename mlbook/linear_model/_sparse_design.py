@@ -113,6 +113,9 @@ class SparseDesign(Design):
 
         def visit(s: int) -> None:
             some, rows = self._shares[s]
+            if W.shape[1] == 1:
+                sums[s] = rows.add_fitted(W[:, 0], shift[0, 0], self.weights[some], totals[s, :, 0])
+                return
             fitted = rows.times(W)
             fitted -= shift
             fitted *= self.weights[some]

@@ -29,6 +29,10 @@ class SparseRows:
         """totals += (factors @ X)ᵀ."""
         add_rows(*self.parts, np.ascontiguousarray(factors.T), totals)
 
+    def add_fitted(self, w: Floats, shift: float, weights: Floats, totals: Floats) -> float:
+        """totals += f @ X, where f = weights * (X @ w - shift). Return the sum of f."""
+        return add_fitted(*self.parts, w, shift, weights, totals)
+
     def add_product(self, weights: Floats, other: Any, totals: Floats) -> None:
         """totals += X @ diag(weights) @ other, which is a CSR matrix too."""
         add_product(self.parts, weights, SparseRows(other, slice(0, len(weights))).parts, totals)
@@ -88,6 +92,29 @@ def add_rows(offsets: Ints, columns: Ints, values: Floats, factors: Floats, tota
             j, value = columns[e], values[e]
             for c in range(totals.shape[1]):
                 totals[j, c] += value * factors[i, c]
+
+
+@kernel
+def add_fitted(
+    offsets: Ints,
+    columns: Ints,
+    values: Floats,
+    w: Floats,
+    shift: float,
+    weights: Floats,
+    totals: Floats,
+) -> float:
+    """Both products in one visit to each row: starting a short row costs more than its sums."""
+    total = 0.0
+    for i in range(len(weights)):
+        fitted = -shift
+        for e in range(offsets[i], offsets[i + 1]):
+            fitted += values[e] * w[columns[e]]
+        fitted *= weights[i]
+        for e in range(offsets[i], offsets[i + 1]):
+            totals[columns[e]] += values[e] * fitted
+        total += fitted
+    return total
 
 
 @kernel

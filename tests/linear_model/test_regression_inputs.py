@@ -153,15 +153,17 @@ def test_any_number_of_threads_and_no_copy_of_the_data(collinear):
 
 ALL_PATHS = """
 import numpy as np, scipy.sparse
-from mlbook.linear_model import Lasso, LocallyWeightedRegression, Ridge
+from mlbook.linear_model import Lasso, LinearRegression, LocallyWeightedRegression, Ridge
 rng = np.random.default_rng(0)
-for shape in [(1, 1), (12, 2), (4, 7)]:
+for shape in [(1, 1), (12, 2), (4, 7), (30, 19)]:
     X, y = rng.normal(size=shape), rng.normal(size=shape[0])
     for model in (Ridge(), Lasso(0.01), LocallyWeightedRegression()):
         print(*model.fit(X, y).predict(X / 2))
 X = scipy.sparse.random(40, 20_000, 2e-4, random_state=0)
 for model in (Ridge(), Lasso(0.01)):
     print(*model.fit(X, np.arange(40) % 3).predict(X).round(5))
+X = scipy.sparse.csr_array(np.eye(90)[np.arange(6000) % 90])
+print(*LinearRegression().fit(X, np.arange(6000) % 7).coef_.round(8))
 """
 
 

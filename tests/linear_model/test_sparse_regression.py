@@ -204,20 +204,21 @@ def always_iterate(monkeypatch):
     monkeypatch.setattr(_conjugate, "STEP_COST", 1e-9)
 
 
-@pytest.mark.parametrize("table", ["tall", "mixed", "repeated and empty"])
+@pytest.mark.parametrize("table", ["tall", "repeated and empty"])
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["equal", "weighted"])
 def test_iterating_gives_the_shortest_least_squares_fit(always_iterate, table, weights):
-    X = TABLES[table]
+    X = np.hstack([TABLES[table], ONE_HOT, 2000 + np.arange(N)[:, None] % 25])
     ours, dense = (LinearRegression().fit(rows, Y, weights) for rows in (sparse.csr_array(X), X))
     assert (ours.solver_, ours.rank_, ours.singular_) == ("conjugate gradients", None, None)
     assert_allclose(ours.coef_, dense.coef_, atol=1e-8)
     assert_allclose(ours.predict(X), dense.predict(X), atol=1e-8)
 
 
-def test_iterating_on_wide_rows_gives_the_pseudoinverse(always_iterate):
-    model = LinearRegression(fit_intercept=False).fit(sparse.csr_array(WORDS[:90]), Y[:90])
+@pytest.mark.parametrize("unit", [1, 0.3])
+def test_iterating_on_wide_rows_gives_the_pseudoinverse(always_iterate, unit):
+    model = LinearRegression(fit_intercept=False).fit(sparse.csr_array(unit * WORDS[:90]), Y[:90])
     assert model.solver_ == "conjugate gradients"
-    assert_allclose(model.coef_.T, np.linalg.pinv(WORDS[:90]) @ Y[:90], atol=1e-9)
+    assert_allclose(model.coef_.T, np.linalg.pinv(unit * WORDS[:90]) @ Y[:90], atol=1e-9)
 
 
 @pytest.mark.parametrize("unit", [1e-12, 1e-6, 1, 1e12])
@@ -227,6 +228,14 @@ def test_iterating_misses_neither_a_small_column_nor_a_small_difference(always_i
         X = np.hstack([WORDS[:, :20], ONE_HOT, *extra])
         y = WORDS[:, 0] + duration[:, 0] / 60
         assert_allclose(LinearRegression().fit(sparse.csr_array(X), y).predict(X), y, atol=1e-6)
+
+
+@pytest.mark.parametrize("n_empty", [0, N], ids=["tall", "wide"])
+@pytest.mark.parametrize(("gap", "signal"), [(1e-7, 1e-5), (1e-9, 1e-3), (1e-10, 1e-2)])
+def test_iterating_does_not_hide_a_weak_signal_in_a_tiny_gap(always_iterate, n_empty, gap, signal):
+    z, u = np.random.default_rng(1).normal(size=(2, N, 1))
+    X, y = np.hstack([ONE_HOT, z, z + gap * u, np.zeros((N, n_empty))]), z + signal * u
+    assert_allclose(LinearRegression().fit(sparse.csr_array(X), y).predict(X), y, atol=signal / 1e3)
 
 
 def test_many_one_hot_rows_are_not_made_dense():
