@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn import linear_model as theirs
 from sklearn.datasets import make_friedman1
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -74,15 +75,17 @@ def one_hot_wages() -> Input:
     return Input("wages, sparse one-hot", load)
 
 
-def categories(n: int, *sizes: int) -> Input:
+def categories(n: int, *sizes: int, n_numeric: int = 0) -> Input:
     """One-hot columns for a few features, such as a shop and a product. Some values are rare."""
 
     def load() -> Data:
         rng = np.random.default_rng(0)
         X = OneHotEncoder().fit_transform((sizes * rng.random((n, len(sizes))) ** 3).astype(int))
+        X = sparse.hstack([X, rng.normal(size=(n, n_numeric))], "csr")
         return Data(X, X @ rng.normal(size=X.shape[1]) + rng.normal(size=n), X[:100])
 
-    return Input(f"{n:,} × {sum(sizes):,} sparse one-hot", load)
+    numeric = f" and {n_numeric} numeric" if n_numeric else ""
+    return Input(f"{n:,} × {sum(sizes):,} sparse one-hot{numeric}", load)
 
 
 def scored(source: Input, tf_idf: bool = False) -> Input:
@@ -218,6 +221,7 @@ WORKLOADS = [
     # At the peer's default tolerance, and at the one that it needs to pass the usual check.
     W("least squares", least_squares, CATEGORIES, atol=1e-2),
     W("least squares", least_squares, CATEGORIES, peer_tol=1e-9),
+    W("least squares", least_squares, categories(80_000, 4_000, 90, 30, n_numeric=8), atol=1e-2),
     W("ridge", ridge, linear(100_000, 1)),
     W("ridge", ridge, linear(1_000_000, 8)),
     W("ridge", ridge, linear(100_000, 100)),

@@ -13,9 +13,11 @@ from mlbook._validation.distinct import factorize, factorize_by_counting, rank_r
 from mlbook._validation.numbers import (
     as_floats,
     as_numbers,
+    as_sparse,
     as_weights,
     check_spread,
     is_finite,
+    is_sparse_frame,
     naming_the_cause,
     unframed,
 )
@@ -45,6 +47,7 @@ __all__ = [
     "as_labels",
     "as_numbers",
     "as_one_target",
+    "as_sparse",
     "as_targets",
     "as_weights",
     "check_columns",
@@ -66,6 +69,7 @@ __all__ = [
     "factorize_by_counting",
     "has_gaps",
     "is_finite",
+    "is_sparse_frame",
     "naming_the_cause",
     "rank_rows",
     "read_columns",

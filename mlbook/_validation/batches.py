@@ -9,20 +9,24 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array
 
 from mlbook._typing import Ints
-from mlbook._validation.columns import check_columns, check_reals
+from mlbook._validation.columns import check_reals, read_columns
+from mlbook._validation.numbers import is_sparse_frame
 from mlbook._validation.targets import as_labels
 
 
 def check_matrix(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
     """`check_reals`, but sparse input becomes CSR."""
-    if not issparse(X):
+    if not (issparse(X) or is_sparse_frame(X)):
         return check_reals(estimator, X, reset=reset)
-    X = csr_array(check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X"))
-    if not X.has_canonical_format:  # SciPy would put it in order in place
-        X = X.copy()
-        X.sum_duplicates()
-    check_columns(estimator, X, reset=reset)
-    return X
+    return read_columns(estimator, X, _as_canonical, reset=reset)
+
+
+def _as_canonical(X: Any) -> Any:
+    rows = csr_array(check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X"))
+    if not rows.has_canonical_format:  # SciPy would put it in order in place
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
 
 
 def as_batch_labels(

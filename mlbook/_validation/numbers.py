@@ -53,6 +53,21 @@ def unframed(data: Any) -> Any:
     return data
 
 
+def as_sparse(data: Any) -> Any:
+    """A sparse matrix, or a frame that leaves out its zeros, by rows; and otherwise None."""
+    if getattr(data, "ndim", 0) != 2:
+        return None
+    if is_sparse_frame(data) and all(dtype.fill_value == 0 for dtype in data.dtypes):
+        return data.sparse.to_coo().tocsr()
+    return data.tocsr() if issparse(data) else None
+
+
+def is_sparse_frame(data: Any) -> bool:
+    """Whether each column of a frame leaves out some value, which need not be 0."""
+    is_frame = hasattr(data, "iloc") and data.ndim == 2 and data.size > 0
+    return is_frame and all(hasattr(dtype, "fill_value") for dtype in data.dtypes)
+
+
 def is_clean(data: Any, dtype: type[np.floating], ensure_2d: bool = True) -> bool:
     """Whether it is plainly a finite, row-major table of this type; or else one column."""
     return is_row_major(data, dtype, ensure_2d) and _has_finite_sum(data)

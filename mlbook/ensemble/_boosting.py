@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from mlbook import losses
+from mlbook._decisions import decisions, winners
 from mlbook._typing import Floats
 from mlbook._validation import as_batch_labels, as_one_target, check_two_classes
 from mlbook.ensemble._members import TreeMembers
@@ -74,7 +75,7 @@ class BoostedClasses(ClassifierMixin, Booster):
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of the second class, or a score for each of three or more."""
-        return _flat(self._scores(X))
+        return decisions(self._scores(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class."""
@@ -91,7 +92,7 @@ class BoostedClasses(ClassifierMixin, Booster):
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """`decision_function` after each round."""
-        return map(_flat, self._staged_scores(X))
+        return map(decisions, self._staged_scores(X))
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """`predict` after each round."""
@@ -102,9 +103,7 @@ class BoostedClasses(ClassifierMixin, Booster):
         return map(probabilities, self._staged_scores(X))
 
     def _winner(self, scores: Floats) -> NDArray[Any]:
-        return self.classes_.take(
-            scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1)
-        )
+        return self.classes_.take(winners(scores))
 
     def _read_target(self, y: Any, weights: Floats, learn: bool = True) -> Objective:
         classes, codes = as_batch_labels(y, len(weights), None, None if learn else self.classes_)
@@ -123,11 +122,7 @@ class BoostedNumbers(RegressorMixin, Booster):
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """`predict` after each round."""
-        return map(_flat, self._staged_scores(X))
+        return map(decisions, self._staged_scores(X))
 
     def _read_target(self, y: Any, weights: Floats, learn: bool = True) -> Objective:
         return Objective(losses.squared, as_one_target(y, len(weights))[None], weights)
-
-
-def _flat(scores: Floats) -> Floats:
-    return scores[:, 0] if scores.shape[1] == 1 else scores

@@ -3,18 +3,17 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mlbook._typing import Floats
 from mlbook.linear_model._design import EPSILON
 from mlbook.linear_model._sparse_design import SparseDesign
 
+Arrived = NDArray[np.bool_]  # for each target
+
 TOLERANCE, MOST_STEPS, MOST_RESTARTS = 1e-6, 5000, 4
 # Below this share of a usual column's variance, rounding could hide what λ decides.
 LEAST_PENALTY = 1e-9
-# A step takes as long, for each entry, as so many operations of a factorisation.
-STEP_COST, FEWEST_STEPS = 60, 100
-# The greatest value, and ratio of weights, in a table of counts; and what an exact fit may leave.
-MOST_COUNT, LEFT_OVER = 1000, 1e-8
 
 
 def by_conjugate_gradients(design: SparseDesign, penalty: float) -> Floats | None:
@@ -29,65 +28,37 @@ def by_conjugate_gradients(design: SparseDesign, penalty: float) -> Floats | Non
     # A column in huge units has a residual that no weights could bring below this.
     rounding = 64 * EPSILON * np.outer(design.norms[: design.d], design.norms[design.d :])
 
-    def has_arrived(W: Floats, residual: Floats) -> bool:
+    def has_arrived(W: Floats, residual: Floats) -> Arrived:
         excess = np.maximum(abs(residual) - rounding, 0) / penalty
-        return bool(np.all(_dot(excess, excess) <= TOLERANCE**2 * _dot(W, W)))
-
-    # Scaling the rarest words up in full would cost more steps than it saves.
-    return _iterate(design, penalty, 1 / (variances + 4 * penalty), has_arrived, MOST_STEPS)
-
-
-def shortest_by_conjugate_gradients(design: SparseDesign) -> Floats | None:
-    """Least squares with no penalty, or None if a factorisation is quicker or safer.
-
-    It stops when no column's correlation with the residuals is more than rounding. Unscaled steps
-    from 0 are combinations of the rows, and of equally good fits only the shortest is one.
-
-    That test cannot see a tiny difference between columns. Counts have none. With other values the
-    fit is kept only if it leaves no residuals, as is usual with more columns than rows.
-    """
-    d, rank = design.d, min(design.d, design.n_rows)
-    step_cost = STEP_COST * (design.rows.nnz + design.n_rows + 10 * d) * design.Y.shape[1]
-    n_steps = min(MOST_STEPS, int(d * rank**2 / step_cost))
-    are_counts = _are_counts(design)
-    if n_steps < FEWEST_STEPS or not (are_counts or d >= design.n_rows):
-        return None
-    rounding = np.outer(design.sum_noise(), design.norms[d:])
-    W = _iterate(design, 0, np.ones(d), lambda _, c: bool(np.all(abs(c) <= rounding)), n_steps)
-    if W is None or are_counts:
-        return W
-    left = design.residuals(W)[1] / design.weights.min() * design.weights.mean()
-    return W if np.all(left <= LEFT_OVER**2 * design.target_squares()) else None
-
-
-def _are_counts(design: SparseDesign) -> bool:
-    values, weights = design.rows.data, design.weights
-    is_even = weights.max() <= MOST_COUNT * weights.min()
-    return bool(is_even and np.all((abs(values) <= MOST_COUNT) & (values == values.round())))
-
-
-def _iterate(
-    design: SparseDesign,
-    penalty: float,
-    scales: Floats,
-    has_arrived: Callable[[Floats, Floats], bool],
-    n_steps: int,
-) -> Floats | None:
-    products = design.products()
-    W, residual, direction = np.zeros_like(products), products.copy(), np.zeros_like(products)
+        return _dot(excess, excess) <= TOLERANCE**2 * _dot(W, W)
 
     def times(V: Floats) -> Floats:
         return design.gram_times(V) + penalty * V
 
+    # Scaling the rarest words up in full would cost more steps than it saves.
+    return iterate(times, design.products(), 1 / (variances + 4 * penalty), has_arrived, MOST_STEPS)
+
+
+def iterate(
+    times: Callable[[Floats], Floats],
+    products: Floats,
+    scales: Floats,
+    has_arrived: Callable[[Floats, Floats], Arrived],
+    n_steps: int,
+) -> Floats | None:
+    """Solve times(W) = products, from W = 0; or give up. `scales` is the preconditioner."""
+    W, residual, direction = np.zeros_like(products), products.copy("K"), np.zeros_like(products)
     last_size, n_restarts = np.zeros(W.shape[1]), 0
     for _ in range(n_steps):
-        if has_arrived(W, residual):  # the updated residual drifts from the true one, so check
+        if (arrived := has_arrived(W, residual)).all():
+            # The updated residual drifts from the true one, so check.
             residual, last_size = products - times(W), 0 * last_size
-            if has_arrived(W, residual):
+            if (arrived := has_arrived(W, residual)).all():
                 return W
             if (n_restarts := n_restarts + 1) > MOST_RESTARTS:  # rounding is in the way
                 break
         scaled = residual * scales[:, None]
+        scaled[:, arrived] = 0  # further steps would follow rounding errors
         size = _dot(residual, scaled)
         direction *= _ratio(size, last_size)
         direction += scaled

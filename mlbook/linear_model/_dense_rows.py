@@ -15,7 +15,7 @@ def dense_rows(values: Reals, n_scores: int) -> "DenseRows | LongRows":
     """Rows that will be multiplied by so many columns."""
     is_long = values.shape[1] >= SHORTEST_ROW and values.size >= FEWEST_VALUES
     is_skinny = n_scores <= MOST_SCORES and (n_scores > 1 or values.dtype == np.float32)
-    if is_long and is_skinny and values.flags.c_contiguous:
+    if is_long and is_skinny and values.flags.c_contiguous and values.dtype.kind == "f":
         return LongRows(values)
     return DenseRows(np.asarray(values, np.float64))
 

@@ -60,13 +60,24 @@ def by_basis(design: Design, gram: Floats) -> Solution | None:
     if np.any(squares[:k] - np.sum(explained[:, :k] ** 2, axis=0) > noise[others] ** 2):
         return None
     T, U = np.hsplit(W[basis] + inverse @ explained, [k])
-    T[abs(T) <= np.outer(reach, noise[others])] = 0  # within rounding of 0
+    _clear_rounding(T, R[:, :rank], reach, noise[used])
     W = np.zeros_like(gram[:, d:])
-    W[used] = _shortest_of(T, U)
+    W[used] = shortest_of(T, U)
     return Solution(W, rank, R, "normal equations")
 
 
-def _shortest_of(T: Floats, U: Floats) -> Floats:
+def _clear_rounding(T: Floats, basis: Floats, reach: Floats, noise: Floats) -> None:
+    """Some columns are basis @ T. Set to 0 the parts that their noise could have made.
+
+    If the basis is nearly dependent, those parts cancel errors in the others, and must stay.
+    """
+    of_basis, of_others = np.split(noise, [len(T)])
+    parts = np.where(abs(T) <= np.outer(reach, of_others), T, 0)
+    allowed = of_others + np.linalg.norm(T * of_basis[:, None], axis=0)
+    T -= parts * (np.linalg.norm(basis @ parts, axis=0) <= allowed)
+
+
+def shortest_of(T: Floats, U: Floats) -> Floats:
     """The shortest W with [I, T] W = U. Its last rows V minimise ‖U - TV‖² + ‖V‖²."""
     (tied,) = np.nonzero(T.any(axis=1))
     tall = np.vstack([T[tied], np.eye(T.shape[1])])
@@ -91,8 +102,8 @@ def by_qr(matrix: Floats, design: Design, penalty: float) -> Solution:
     # The other columns are basis @ T, so the fit depends only on U = W[basis] + T @ W[others].
     T = solve_triangular(basis, R[:rank, rank:])
     if T.size:
-        inverse = solve_triangular(basis, np.eye(rank))
-        T[abs(T) <= np.linalg.norm(inverse, axis=1, keepdims=True)] = 0  # within rounding of 0
+        reach = np.linalg.norm(solve_triangular(basis, np.eye(rank)), axis=1)
+        _clear_rounding(T, basis, reach, np.ones(len(used)))
     T *= noise[rank:] / noise[:rank, None]
     W[used] = _shortest_fit(basis * noise[:rank], T, C, penalty)
     return Solution(W, rank, R * noise if len(R) == len(used) else triangle_of((R * noise).T), "QR")

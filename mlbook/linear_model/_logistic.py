@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 
 from mlbook import losses
+from mlbook._decisions import decisions, winners
 from mlbook._solving import run
 from mlbook._threads import one_blas_thread
 from mlbook._typing import Floats, Ints
@@ -30,7 +31,7 @@ from mlbook.linear_model._logistic_objective import LogisticObjective, check_pri
 from mlbook.linear_model._logistic_online import Seen, Stochastic
 from mlbook.linear_model._logistic_solvers import SOLVERS, Solver
 from mlbook.linear_model._matrices import as_matrix, refuse_values
-from mlbook.linear_model._scores import class_scores
+from mlbook.linear_model._scores import linear_scores
 
 
 class LogisticRegression(ClassifierMixin, BaseEstimator):
@@ -177,20 +178,20 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of ``classes_[1]``; or, with more classes, a score for each."""
-        return class_scores(self, X)
+        return linear_scores(self, X, decisions)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class. A tie goes to the first in `classes_`."""
-        scores = self.decision_function(X)
-        return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+        codes = linear_scores(self, X, winners)
+        return self.classes_.take(codes)
 
     def predict_proba(self, X: Any) -> Floats:
         """P(c | x), with a column for each of `classes_`."""
-        return class_scores(self, X, _probabilities)
+        return linear_scores(self, X, _probabilities)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """ln P(c | x). It stays finite where the probability rounds to 0."""
-        return class_scores(self, X, _log_probabilities)
+        return linear_scores(self, X, _log_probabilities)
 
     def _check_parameters(self) -> None:
         check_option("penalty", self.penalty, ["l2", None])

@@ -7,19 +7,28 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array
 
-from mlbook._validation import as_numbers, naming_the_cause, unframed
+from mlbook._validation import as_numbers, as_sparse, is_sparse_frame, naming_the_cause, unframed
 
 MOST_DENSE_CELLS = 10**8
 
 
 def as_matrix(X: Any) -> Any:
     """An array of floats in any layout, or a CSR matrix. It is not yet checked for NaN."""
+    if is_sparse_frame(X) and as_sparse(X) is None:  # what it leaves out is not 0
+        return read_matrix(X)
     X = unframed(X)
     if _is_plain(X):
         return X
     types = np.float64 if issparse(X) else [np.float64, np.float32]
     with naming_the_cause(X, "X"):
         return check_array(X, accept_sparse="csr", dtype=types, ensure_all_finite=False)
+
+
+def as_queries(X: Any) -> Any:
+    """`as_matrix`, but whole numbers are left for the caller to convert, a block at a time."""
+    if (rows := as_sparse(X)) is not None:
+        return rows if rows.dtype == np.float64 and rows.shape[0] else as_matrix(rows)
+    return X if _is_table(X) and X.dtype.kind in "biu" else as_matrix(X)
 
 
 def refuse_values(X: Any) -> None:
@@ -37,18 +46,9 @@ def refuse_values(X: Any) -> None:
     )
 
 
-def as_sparse(X: Any) -> Any:
-    """X by rows if it is a sparse matrix or frame, and otherwise None."""
-    if getattr(X, "ndim", 0) != 2:
-        return None
-    if _is_sparse_frame(X) and all(dtype.fill_value == 0 for dtype in X.dtypes):
-        return X.sparse.to_coo().tocsr()
-    return X.tocsr() if issparse(X) else None
-
-
 def read_matrix(X: Any) -> NDArray[Any]:
     """X as floats, not copied if that can be avoided. The caller must look for NaN and infinity."""
-    if issparse(X) or _is_sparse_frame(X):
+    if issparse(X) or is_sparse_frame(X):
         check_dense_size(X)
         X = X.toarray() if issparse(X) else X.sparse.to_dense()
     return array if _is_plain(array := unframed(X)) else as_numbers(X, "X")
@@ -65,11 +65,9 @@ def check_dense_size(X: Any, n_rows: int | None = None) -> None:
         )
 
 
+def _is_table(X: Any) -> bool:
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0
+
+
 def _is_plain(X: Any) -> bool:
-    is_table = type(X) is np.ndarray and X.ndim == 2 and X.size > 0
-    return is_table and X.dtype in (np.float64, np.float32)
-
-
-def _is_sparse_frame(X: Any) -> bool:
-    is_frame = hasattr(X, "iloc") and X.ndim == 2 and X.size > 0
-    return is_frame and all(hasattr(dtype, "fill_value") for dtype in X.dtypes)
+    return _is_table(X) and X.dtype in (np.float64, np.float32)

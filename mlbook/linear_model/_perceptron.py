@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from mlbook._compile import kernel
+from mlbook._decisions import decisions, winners
 from mlbook._scaling import choose_scaling, warn_if_unscaled
 from mlbook._solving import run
 from mlbook._typing import Floats, Ints
@@ -26,7 +27,7 @@ from mlbook._validation import (
     weigh_classes,
 )
 from mlbook.linear_model._perceptron_forms import DualForm, PrimalForm
-from mlbook.linear_model._scores import class_scores
+from mlbook.linear_model._scores import linear_scores
 
 
 class PerceptronStep(NamedTuple):
@@ -170,12 +171,12 @@ class Perceptron(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> Floats:
         """w · x + b, of shape (n,) for two classes and otherwise (n, n_classes)."""
-        return class_scores(self, X)
+        return linear_scores(self, X, decisions)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the highest score. Of two, the second needs a score above 0."""
-        scores = self.decision_function(X)
-        return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+        codes = linear_scores(self, X, winners)
+        return self.classes_.take(codes)
 
     def _begin(self, epoch: int, learner: PrimalForm) -> Ints:
         self.n_iter_, learner.mistakes[:], learner.losses[:] = epoch, 0, 0

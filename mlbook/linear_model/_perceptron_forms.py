@@ -3,14 +3,16 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils.extmath import safe_sparse_dot
 
-from mlbook._compile import kernel, rough_kernel
+from mlbook._compile import kernel, rough_kernel, unsigned
+from mlbook._instructions import prefetch
 from mlbook._typing import Floats, Ints
 
 MOST_DUAL_ROWS = 5000  # a Gram matrix of 200 MB
-CACHED_VALUES = 2**16
+CACHED_VALUES, ROWS_AHEAD = 2**16, 48
 
 
 @rough_kernel
@@ -73,6 +75,28 @@ def dual_sweep(
     return b, n_mistakes, loss
 
 
+@kernel
+def copy_rows(table: NDArray[Any], rows: Ints, out: NDArray[Any]) -> None:
+    """Later rows lie far away, so start to load them. The processor guesses a long row's rest."""
+    width = table.shape[1]
+    for n in range(len(rows)):
+        later = rows[min(n + ROWS_AHEAD, len(rows) - 1)] * width
+        for j in range(0, min(width, 32) + 7, 8):  # a cache line holds eight
+            prefetch(table, later + min(j, width - 1))
+        row, copy = table[unsigned(rows[n])], out[n]
+        for j in range(width):
+            copy[j] = row[j]
+
+
+def take(array: NDArray[Any], rows: Ints) -> NDArray[Any]:
+    """array[rows]. NumPy would wait for each row that is not in the cache."""
+    if array.size <= CACHED_VALUES or not array.flags.c_contiguous:
+        return array.take(rows, axis=0)
+    out = np.empty((len(rows), *array.shape[1:]), array.dtype)
+    copy_rows(array.reshape(len(array), -1), rows, out.reshape(len(rows), -1))
+    return out
+
+
 class PrimalForm:
     """The planes of a fit, one for each class or one for two, and this epoch's totals."""
 
@@ -90,10 +114,10 @@ class PrimalForm:
         size = 16 + CACHED_VALUES * (8 if is_sparse else 1) * N // max(self.X.size, N)
         for first in range(0, len(order), size):
             rows = order[first : first + size]
-            block = self.X[rows] if is_sparse else self.X.take(rows, axis=0)
+            block = self.X[rows] if is_sparse else take(self.X, rows)
             X = (block.indptr, block.indices, block.data) if is_sparse else block
             sweep: Any = sparse_sweep if is_sparse else primal_sweep
-            labels, eta = self.labels.take(rows), self.eta.take(rows)
+            labels, eta = take(self.labels, rows), take(self.eta, rows)
             for c in self.is_active.nonzero()[0].tolist():
                 self._count(c, *sweep(X, labels, c, eta, self.w[c], self.b[c], self.has_b))
 

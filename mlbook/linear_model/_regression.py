@@ -8,19 +8,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from mlbook._typing import Floats
-from mlbook._validation import (
-    as_numbers,
-    check_columns,
-    check_option,
-    check_real,
-    is_finite,
-    read_columns,
-)
-from mlbook.linear_model._conjugate import by_conjugate_gradients, shortest_by_conjugate_gradients
+from mlbook._validation import check_columns, check_option, check_real
+from mlbook.linear_model._conjugate import by_conjugate_gradients
 from mlbook.linear_model._design import Design
 from mlbook.linear_model._least_squares import least_squares
-from mlbook.linear_model._matrices import as_sparse, read_matrix
+from mlbook.linear_model._scores import linear_scores
 from mlbook.linear_model._sparse_design import SparseDesign, make_design
+from mlbook.linear_model._sparse_least_squares import shortest_by_conjugate_gradients
 
 
 class LinearRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -32,16 +26,8 @@ class LinearRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Floats:
         """X · w + b, with a column for each target if there are several."""
-        check_is_fitted(self)
-        rows = as_sparse(X)
-        matrix = read_columns(self, X, read_matrix if rows is None else lambda _: rows, reset=False)
-        with np.errstate(all="ignore"):
-            predictions = matrix @ self.coef_.T
-            predictions += self.intercept_
-        if not is_finite(predictions):  # any gap in X spreads to here
-            as_numbers(X if rows is None else rows.data[:, None], "X")
-            raise ValueError("X has values so large that the predictions overflow.")
-        return predictions
+        predictions = linear_scores(self, X)
+        return predictions[:, 0] if np.ndim(self.coef_) == 1 else predictions
 
     def _design(self, X: Any, y: Any, sample_weight: Any) -> Design:
         self.__dict__.pop("coef_", None)  # a failed fit must not leave an old one on new columns
@@ -89,8 +75,8 @@ class LinearRegression(LinearRegressor):
         The number of independent columns, after centring.
     solver_ : {"normal equations", "QR", "conjugate gradients"}
         The route that was taken. The first is faster, and is used only where it is as accurate.
-        The last is for a sparse X with many columns of counts, or a wide one, and leaves `rank_`
-        and `singular_` None.
+        The last is for a sparse X that is wide, or has many columns of counts and few others. It
+        leaves `rank_` and `singular_` None.
     singular_, n_features_in_, feature_names_in_
         As in scikit-learn.
 

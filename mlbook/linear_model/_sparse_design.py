@@ -1,6 +1,7 @@
 """A regression's sparse rows. Centring would fill them, so their means are taken out afterwards."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,11 @@ from mlbook._products import medians
 from mlbook._scaling import shift_sparse
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
-from mlbook._validation import is_finite
+from mlbook._validation import as_sparse, is_finite
 from mlbook.linear_model._design import BLOCK_CELLS, Design
 from mlbook.linear_model._matrices import (
     MOST_DENSE_CELLS,
     as_matrix,
-    as_sparse,
     check_dense_size,
     refuse_values,
 )
@@ -25,6 +25,7 @@ from mlbook.linear_model._sparse_rows import SparseRows, has_repeats
 FEWEST_CELLS, MOST_FILLED = 2**19, 0.1
 # The rows are dealt into up to this many shares of at least so many entries, for any threads.
 MOST_SHARES, SHARE_ENTRIES = 4, 200_000
+LONGEST_SHORT_ROW = 12
 
 
 def make_design(
@@ -64,8 +65,8 @@ class SparseDesign(Design):
             Y, squares = Y - self.origin[d:], np.zeros((d, 1))
             for some in blocks(len(Y), 1 + len(Y) * BLOCK_CELLS // (1 + rows.nnz)):
                 SparseRows(rows, some, squared=True).add_rows(self.weights[None, some], squares)
-            sums = np.append(self.weights @ rows, self._mean(Y))
-            self._measure(sums, np.append(squares, self._mean(Y**2)))
+            sums = np.append(self.weights @ rows, self.mean(Y))
+            self._measure(sums, np.append(squares, self.mean(Y**2)))
         self.n_threads = count_threads(n_jobs, 2 * rows.nnz * Y.shape[1])
         self.rows, self.targets = rows, Y - self.means[d:]
         n_shares = 2 ** int(np.log2(np.clip(rows.nnz / max(SHARE_ENTRIES, 2 * d), 1, MOST_SHARES)))
@@ -95,15 +96,49 @@ class SparseDesign(Design):
             E *= self.weights[some]
             rows.add_rows(E, totals)
             sums += E.sum(axis=1)
-        return self._centred(totals, sums), squares
+        # Over a million rows the means are rounded enough to leave a constant in E.
+        return self._centred(totals, sums), squares - self.fit_intercept * sums**2
 
-    def products(self) -> Floats:
-        """XᵀY."""
-        products = self.rows.T @ (self.weights[:, None] * self.targets)
-        return self._centred(products, self._mean(self.targets))
+    def products(self, targets: Floats | None = None) -> Floats:
+        """XᵀY, for the design's own targets unless others are given."""
+        Y = self.targets if targets is None else targets
+        return self._centred(self.rows.T @ (self.weights[:, None] * Y), self.mean(Y))
 
     def target_squares(self) -> Floats:
-        return self._mean(self.targets**2)
+        return self.mean(self.targets**2)
+
+    def mean(self, Y: Floats) -> Floats:
+        return np.asarray(np.einsum("i,ik", self.weights, Y))
+
+    def lengths(self, Y: Floats) -> Floats:
+        """Of each column, with the rows weighted."""
+        return np.sqrt(np.einsum("i,ik,ik->k", self.weights, Y, Y))
+
+    def of_sparse_columns(self, chosen: Any) -> "SparseDesign":
+        """The same rows and targets, with some of the columns."""
+        rows = self.rows[:, chosen]
+        return SparseDesign(
+            rows, rows, self.targets, self.weights, self.fit_intercept, self.n_threads
+        )
+
+    @cached_property
+    def repeated_gram_times(self) -> Callable[[Floats], Floats]:
+        """`gram_times` for hundreds of calls.
+
+        Short rows, such as one-hot ones, share most of their products, so those are added up once.
+        Weights would round the sums, and exact combinations of columns would stop being exact.
+        """
+        rows, sizes, N = self.rows, np.diff(self.rows.indptr), len(self.weights)
+        is_short = np.einsum("i,i", sizes, sizes, dtype=float) <= LONGEST_SHORT_ROW * rows.nnz
+        if not is_short or np.ptp(self.weights) or (gram := rows.T @ rows).nnz > 2 * rows.nnz:
+            return self.gram_times
+        means, gram = rows.sum(axis=0) / N * self.fit_intercept, gram.T  # by rows
+
+        def times(W: Floats) -> Floats:
+            products = [gram @ w / N - means * np.einsum("j,j", means, w) for w in W.T]
+            return np.asarray((products * self.varies).T)
+
+        return times
 
     def gram_times(self, W: Floats) -> Floats:
         """XᵀXW, in one visit to each share of the rows."""
@@ -141,9 +176,6 @@ class SparseDesign(Design):
             fill, blocks(len(some), 1 + len(some) * 10**7 // (1 + work)), self.n_threads, blas=False
         )
         return products
-
-    def _mean(self, Y: Floats) -> Floats:
-        return np.asarray(np.einsum("i,ik", self.weights, Y))
 
     def _centred(self, products: Floats, sums: Floats) -> Floats:
         products -= self.means[: self.d, None] * sums

@@ -11,6 +11,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.utils.metaestimators import available_if
 
 from mlbook import losses
+from mlbook._decisions import winners
 from mlbook._scaling import choose_scaling, warn_if_unscaled
 from mlbook._typing import Floats, Ints
 from mlbook._validation import as_batch_labels, as_targets, check_two_classes
@@ -109,8 +110,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class."""
-        winners = _winners(self._outputs(X))
-        return self.classes_.take(winners)
+        codes = winners(self._outputs(X))
+        return self.classes_.take(codes)
 
     def predict_proba(self, X: Any) -> Floats:
         """P(c | x)."""
@@ -136,12 +137,12 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         return losses.log if len(self.classes_) == 2 else losses.cross_entropy
 
     def _constant_loss(self, objective: Objective) -> float:
-        totals = np.bincount(_winners(objective.Y), objective.weights)
+        totals = np.bincount(winners(objective.Y), objective.weights)
         return float(entr(totals / totals.sum()).sum())
 
     def _split(self, Y: Array) -> tuple[Ints, Ints]:
         """Each class gives its share of the rows, rounded so that it keeps one to train on."""
-        labels = _winners(Y)
+        labels = winners(Y)
         order = self._rng.permutation(len(Y))
         order = order[np.argsort(labels[order], kind="stable")]
         n_out = int(np.ceil(len(Y) * self.validation_fraction))
@@ -163,7 +164,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         return PatienceWithLoss(self.n_iter_no_change, self.tol, loss)
 
     def _score_outputs(self, scores: Floats, Y: Array, weights: Floats) -> float:
-        return float(np.average(_winners(scores) == _winners(Y), weights=weights))
+        return float(np.average(winners(scores) == winners(Y), weights=weights))
 
 
 class MLPRegressor(RegressorMixin, BaseMLP):
@@ -234,7 +235,3 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
-
-
-def _winners(scores: Array) -> Ints:
-    return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)

@@ -179,3 +179,14 @@ def test_a_near_copy_beside_one_hot_columns_is_not_taken_for_a_copy(size):
     model = LinearRegression().fit(X, b)
     assert model.rank_ == 4
     assert_allclose(model.predict(X), b, atol=1e-14 / size)
+
+
+@pytest.mark.parametrize("gap", [1e-4, 1e-6, 1e-8, 1e-10])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_a_near_combination_beside_exact_ones_loses_only_the_digits_of_its_gap(gap, fit_intercept):
+    rng = np.random.default_rng(0)
+    shops, products = (np.eye(n)[rng.integers(n, size=400)] for n in (5, 30))
+    price, (age, y) = products @ rng.normal(size=30), rng.normal(size=(2, 400))
+    X, plain = (np.c_[first, shops, products] for first in (price + gap * age, age))
+    model = LinearRegression(fit_intercept=fit_intercept).fit(X, y)
+    assert_allclose(model.predict(X), plain @ np.linalg.lstsq(plain, y)[0], atol=1e-14 / gap)

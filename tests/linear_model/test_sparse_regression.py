@@ -16,6 +16,7 @@ from mlbook.linear_model import (
     Ridge,
     _conjugate,
     _sparse_design,
+    _sparse_least_squares,
     _working_set,
     lasso_path,
 )
@@ -201,7 +202,7 @@ def test_a_huge_matrix_is_never_made_dense(monkeypatch, model):
 
 @pytest.fixture
 def always_iterate(monkeypatch):
-    monkeypatch.setattr(_conjugate, "STEP_COST", 1e-9)
+    monkeypatch.setattr(_sparse_least_squares, "STEP_COST", 1e-9)
 
 
 @pytest.mark.parametrize("table", ["tall", "repeated and empty"])
@@ -246,3 +247,55 @@ def test_many_one_hot_rows_are_not_made_dense():
     model = LinearRegression().fit(X, y)
     assert model.rank_ == 299
     assert_allclose(model.coef_, means - means.mean(), atol=1e-10)
+
+
+SHOPS, PRODUCTS = RNG.integers(5, size=N), RNG.integers(30, size=N)
+SALES = np.hstack([np.eye(5)[SHOPS], np.eye(30)[PRODUCTS]])
+PRICE, MASS = RNG.normal(size=(2, 30, 1))[:, PRODUCTS]
+AGE = RNG.normal(size=(N, 1))
+BESIDE_COUNTS = {
+    "new": ([AGE, INCOME, SECONDS], True),
+    "in far-apart units": ([1e12 * AGE, 1e-12 * INCOME], True),
+    "constant": ([np.full((N, 1), 0.1)], True),
+    "tied to a category": ([PRICE, 1e6 * MASS, AGE], True),
+    "nearly tied": ([PRICE + 1e-8 * AGE], False),
+    "tied and repeated": ([1e12 * PRICE, 3e12 * PRICE], False),
+    "a sum of others": ([AGE, AGE + PRICE], False),
+}
+
+
+@pytest.mark.parametrize("case", BESIDE_COUNTS)
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["equal", "weighted"])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_a_few_other_columns_beside_counts(always_iterate, case, weights, fit_intercept):
+    (others, iterates), model = BESIDE_COUNTS[case], LinearRegression(fit_intercept=fit_intercept)
+    X = np.hstack([others[0], SALES, *others[1:]])
+    ours, dense = (clone(model).fit(rows, Y, weights) for rows in (sparse.csr_array(X), X))
+    assert (ours.solver_ == "conjugate gradients") == iterates
+    if iterates:  # rows that break the columns' ties tell equally good fits apart
+        X = np.random.default_rng(0).permuted(X, axis=0)
+    assert_allclose(ours.predict(X), dense.predict(X), atol=1e-6 if iterates else 1e-4)
+
+
+def test_a_tied_column_shares_its_weight_as_in_the_pseudoinverse(always_iterate):
+    X = np.hstack([SALES, PRICE, AGE])
+    model = LinearRegression(fit_intercept=False).fit(sparse.csr_array(X), Y)
+    assert model.solver_ == "conjugate gradients"
+    assert_allclose(model.coef_.T, np.linalg.pinv(X) @ Y, atol=1e-9)
+
+
+@pytest.mark.parametrize("step_cost", [1e-9, 1e9], ids=["iterating", "factorising"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_rounding_over_a_million_rows_does_not_hide_one_hot_columns(
+    monkeypatch, step_cost, weighted
+):
+    monkeypatch.undo()
+    monkeypatch.setattr(_sparse_least_squares, "STEP_COST", step_cost)
+    rng, n = np.random.default_rng(1), 1_000_000
+    codes = ([300, 40, 2] * rng.random((n, 3)) ** 2).astype(int) + np.array([0, 300, 340])
+    X = sparse.csr_array((np.ones(3 * n), codes.ravel(), 3 * np.arange(n + 1)))
+    w = np.concatenate([part - part.mean() for part in np.split(rng.normal(size=342), [300, 340])])
+    weights = np.where(np.arange(n) % 3, 0.3, 0.7) if weighted else None
+    model = LinearRegression().fit(X, X @ w, weights)
+    assert (model.solver_ == "conjugate gradients") == (step_cost < 1)
+    assert_allclose(model.coef_, w, atol=1e-8)

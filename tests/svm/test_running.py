@@ -2,7 +2,9 @@
 
 import _thread
 import itertools
+import signal
 import tracemalloc
+from functools import partial
 
 import joblib
 import numpy as np
@@ -67,7 +69,7 @@ def test_memory_is_the_cache_and_a_multiple_of_the_data():
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_ctrl_c_is_heard_within_a_few_rounds(n_classes, monkeypatch):
+def test_ctrl_c_is_heard_within_a_few_rounds(n_classes, monkeypatch, request):
     rounds, choose = itertools.count(), _solver.choose_working_set
 
     def interrupt_once(*arguments):
@@ -76,6 +78,9 @@ def test_ctrl_c_is_heard_within_a_few_rounds(n_classes, monkeypatch):
         return choose(*arguments)
 
     monkeypatch.setattr(_solver, "choose_working_set", interrupt_once)
+    # A shell starts a background job with Ctrl-C ignored.
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         SVC(C=1000).fit(clouds(4500)[0], np.arange(4500) % n_classes)
     assert next(rounds) < 50
