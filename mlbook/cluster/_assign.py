@@ -4,7 +4,7 @@ import numpy as np
 
 from mlbook._compile import rough_kernel, unsigned
 from mlbook._typing import Floats, Ints
-from mlbook.cluster._pairs import tighten
+from mlbook.cluster._pairs import label_long_rows, tighten
 from mlbook.cluster._rows import Rows
 from mlbook.cluster._tiles import Labels, nearest_two, new_scratch
 
@@ -12,6 +12,7 @@ from mlbook.cluster._tiles import Labels, nearest_two, new_scratch
 SCREEN_COLUMNS = range(8, 10_000)  # with more, its rounding would prove nothing
 SCREEN_WORK = 200_000
 SCREEN_SHARE = 0.15  # with more rows in doubt, it is quicker to screen them all
+FEW_CENTRES = 8
 UNDERFLOW = 1e-150  # a shorter distance may vanish when squared
 
 
@@ -20,10 +21,11 @@ class Assignment:
 
     With `use_bounds`, a row is measured again only if Hamerly's bounds leave its label in doubt.
     `upper` bounds its distance from its own centre, and `lower` its distance from all the others.
+    With `once`, there will be no second update to repay a copy of the rows.
     """
 
-    def __init__(self, rows: Rows, use_bounds: bool = True) -> None:
-        self.rows, self.use_bounds = rows, use_bounds
+    def __init__(self, rows: Rows, use_bounds: bool = True, once: bool = False) -> None:
+        self.rows, self.use_bounds, self.once = rows, use_bounds, once
         self.labels = np.empty(len(rows), np.int32)
         self.upper, self.lower = np.empty(len(rows)), np.empty(len(rows))
         # Several times the relative rounding error of a distance.
@@ -34,8 +36,8 @@ class Assignment:
     def update(self, centres: Floats) -> Labels:
         """The label of each row's nearest centre. The next call overwrites the array."""
         (k, d), motion, n_measured = centres.shape, self._motion(centres), []
-        screen = None
-        if d in SCREEN_COLUMNS and len(self.rows) * k * d >= SCREEN_WORK:
+        screen, is_long = None, self._is_long(k)
+        if not is_long and d in SCREEN_COLUMNS and len(self.rows) * k * d >= SCREEN_WORK:
             screen = self.rows.screen()
             queries = screen.product.queries(centres)
 
@@ -52,13 +54,23 @@ class Assignment:
             else:
                 doubtful = doubtful[: tighten(X, doubtful[:n], centres, *state, self.margin)]
                 n_measured.append(n + len(doubtful) * k)
-            tile, found = new_scratch(centres)
-            nearest_two(X, doubtful, centres, tile, found, *state)
+            if is_long:
+                doubtful = doubtful[: label_long_rows(X, doubtful, centres, *state, self.margin)]
+            if len(doubtful):
+                nearest_two(X, doubtful, centres, *new_scratch(centres), *state)
 
         self.rows.in_parts(assign, k)
         self.n_distances = sum(n_measured)
         self._centres = centres if self.use_bounds else None
         return self.labels
+
+    def _is_long(self, k: int) -> bool:
+        """Whether the rows are best measured where they lie, and not in tiles."""
+        X = self.rows.X
+        if X.shape[1] >= SCREEN_COLUMNS.stop:
+            return True
+        saves_bytes = X.dtype == np.float64 and not self.once  # the screen's copy has half as many
+        return not saves_bytes and k <= min(FEW_CENTRES, X.shape[1] // (8 if self.once else 48))
 
     def _motion(self, centres: Floats) -> tuple[Floats, Floats, Floats] | None:
         """For each centre: its shift, the greatest shift of another, and the gap to the nearest."""

@@ -165,7 +165,7 @@ def nearest(rows: Rows, centres: Floats) -> Labels:
     def assign(part: slice) -> None:
         if not is_finite(rows.X[part]):
             as_numbers(rows.X, "X")
-        assignment = Assignment(rows.part(part))
+        assignment = Assignment(rows.part(part), once=True)
         labels[part] = assignment.update(centres)
         _check_finite(assignment.upper)
 

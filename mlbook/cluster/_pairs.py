@@ -1,4 +1,4 @@
-"""Loops that measure a row against one centre at a time.
+"""Loops that measure a row against a centre or two at a time.
 
 Their sums are reordered, so they give bounds and totals, but never break a tie.
 """
@@ -10,6 +10,7 @@ from mlbook._typing import Floats, Ints, Reals
 from mlbook.cluster._tiles import Labels, fetch_ahead
 
 NARROW = 4
+LARGEST = 1e300  # a greater square leaves its row in doubt
 
 
 @inlined
@@ -49,6 +50,36 @@ def tighten(
         upper[i] = math.sqrt(_squared_distance(X, i, centres, labels[i]))
     for place in range(len(rows)):  # apart, so that no measurement waits for the one before
         i = unsigned(rows[place])
+        rows[unsigned(n_doubtful)] = i
+        n_doubtful += upper[i] * margin + 1e-150 >= lower[i]
+    return n_doubtful
+
+
+@rough_kernel
+def label_long_rows(
+    X: Reals,
+    rows: Ints,
+    centres: Floats,
+    labels: Labels,
+    upper: Floats,
+    lower: Floats,
+    margin: float,
+) -> int:
+    """Label and bound these rows, with no copy. Put near ties first, and count them."""
+    n_doubtful, last = 0, len(centres) - 1
+    for place in range(len(rows)):
+        fetch_ahead(X, rows, place)
+        i = unsigned(rows[place])
+        row, winner, best, second = X[i], 0, LARGEST, LARGEST
+        for c in range(0, len(centres), 2):  # each value is loaded once for two centres
+            u, v, to_u, to_v = centres[c], centres[min(c + 1, last)], 0.0, 0.0
+            for j in range(len(row)):
+                to_u, to_v = to_u + (row[j] - u[j]) ** 2, to_v + (row[j] - v[j]) ** 2
+            to_v = to_v if c < last else LARGEST
+            winner = c + int(to_v < to_u) if min(to_u, to_v) < best else winner
+            second = min(second, max(to_u, to_v), max(best, min(to_u, to_v)))
+            best = min(best, to_u, to_v)
+        labels[i], upper[i], lower[i] = winner, math.sqrt(best), math.sqrt(second)
         rows[unsigned(n_doubtful)] = i
         n_doubtful += upper[i] * margin + 1e-150 >= lower[i]
     return n_doubtful

@@ -114,7 +114,7 @@ class PrimalForm:
         size = 16 + CACHED_VALUES * (8 if is_sparse else 1) * N // max(self.X.size, N)
         for first in range(0, len(order), size):
             rows = order[first : first + size]
-            block = self.X[rows] if is_sparse else take(self.X, rows)
+            block: Any = self.X[rows] if is_sparse else take(self.X, rows)
             X = (block.indptr, block.indices, block.data) if is_sparse else block
             sweep: Any = sparse_sweep if is_sparse else primal_sweep
             labels, eta = take(self.labels, rows), take(self.eta, rows)

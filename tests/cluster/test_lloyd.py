@@ -55,6 +55,25 @@ def test_bounds_and_screens_change_nothing(monkeypatch, form, d, k):
         assert np.all(error <= 1e-12 * np.ptp(own) + abs(np.spacing(last.means[c])))
 
 
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("k", [1, 2, 5, 20])
+def test_measuring_long_rows_in_place_changes_nothing(monkeypatch, form, k):
+    monkeypatch.setattr(_assign.Assignment, "_is_long", lambda *_: True)
+    X = FORMS[form](blobs(300, 41))
+    assert_lloyd(X, X[:k])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_near_tie_between_long_rows_is_decided_in_column_order(dtype):
+    rng = np.random.default_rng(0)
+    first, X = rng.normal(size=200), np.ones((50, 200), dtype) * rng.random((50, 1), dtype)
+    model = KMeans(4, random_state=0).fit(X)
+    model.cluster_centers_ = np.array([rng.permutation(first) for _ in range(4)])
+    expected = np.square(X[:, None] - model.cluster_centers_).cumsum(axis=2)[..., -1].argmin(axis=1)
+    assert len(set(expected)) > 1
+    assert_array_equal(model.predict(X), expected)
+
+
 @given(arrays(int, st.tuples(st.integers(4, 30), st.integers(1, 3)), elements=st.integers(0, 6)))
 def test_ties_and_empty_clusters_on_a_grid(grid):
     X = grid / 10

@@ -11,7 +11,7 @@ import numpy as np
 from mlbook.cluster import BisectingKMeans, KMeans, _assign
 _assign.SCREEN_WORK = 0
 rng = np.random.default_rng(0)
-for N, d, k in [(1, 1, 1), (150, 3, 4), (1030, 1, 2), (45, 70, 9), (300, 9, 3)]:
+for N, d, k in [(1, 1, 1), (150, 3, 4), (1030, 1, 2), (45, 70, 9), (20, 50, 3), (300, 9, 3)]:
     X = rng.normal(size=(N, d))
     for model in KMeans(k, random_state=0), BisectingKMeans(min(k, 3), random_state=0):
         model.fit(X, sample_weight=np.arange(1, N + 1) % 3)
