@@ -4,21 +4,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array
 
 from mlbook._typing import Ints
 from mlbook._validation.columns import check_reals, read_columns
-from mlbook._validation.numbers import is_sparse_frame
+from mlbook._validation.numbers import as_sparse
 from mlbook._validation.targets import as_labels
 
 
 def check_matrix(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
     """`check_reals`, but sparse input becomes CSR."""
-    if not (issparse(X) or is_sparse_frame(X)):
+    if (rows := as_sparse(X)) is None:
         return check_reals(estimator, X, reset=reset)
-    return read_columns(estimator, X, _as_canonical, reset=reset)
+    return read_columns(estimator, X, lambda _: _as_canonical(rows), reset=reset)
 
 
 def _as_canonical(X: Any) -> Any:

@@ -29,7 +29,7 @@ def as_numbers(data: Any, name: str, *, ensure_2d: bool = True) -> Floats:
         return values  # check_array alone would double the time of a one-row prediction
     with naming_the_cause(data, name):
         array = check_array(
-            data,
+            values,
             dtype=np.float64,
             order="C",
             force_writeable=True,  # or Numba compiles everything again for read-only arrays
@@ -48,6 +48,8 @@ def unframed(data: Any) -> Any:
         return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
     if hasattr(data, "iloc") and data.ndim == 2:
         dtypes = set(data.dtypes)
+        if any(getattr(dtype, "fill_value", 0) != 0 for dtype in dtypes) and is_sparse_frame(data):
+            return unframed(data.sparse.to_dense())  # what it leaves out is not 0
         if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
             return data.to_numpy(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
     return data

@@ -57,7 +57,8 @@ class Assignment:
             if is_long:
                 doubtful = doubtful[: label_long_rows(X, doubtful, centres, *state, self.margin)]
             if len(doubtful):
-                nearest_two(X, doubtful, centres, *new_scratch(centres), *state)
+                tile, found = new_scratch(centres)
+                nearest_two(X, doubtful, centres, tile, found, *state)
 
         self.rows.in_parts(assign, k)
         self.n_distances = sum(n_measured)

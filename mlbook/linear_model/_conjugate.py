@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._typing import Floats
+from mlbook._typing import Floats, Ints
 from mlbook.linear_model._design import EPSILON
+from mlbook.linear_model._normal_equations import exceeds
 from mlbook.linear_model._sparse_design import SparseDesign
 
 Arrived = NDArray[np.bool_]  # for each target
@@ -14,6 +15,8 @@ Arrived = NDArray[np.bool_]  # for each target
 TOLERANCE, MOST_STEPS, MOST_RESTARTS = 1e-6, 5000, 4
 # Below this share of a usual column's variance, rounding could hide what λ decides.
 LEAST_PENALTY = 1e-9
+# Columns in huge units: how many are compared, and a floor for their scaled Gram matrix.
+MOST_HUGE, UNLIKE = 2000, 1e-4
 
 
 def by_conjugate_gradients(design: SparseDesign, penalty: float) -> Floats | None:
@@ -36,7 +39,19 @@ def by_conjugate_gradients(design: SparseDesign, penalty: float) -> Floats | Non
         return design.gram_times(V) + penalty * V
 
     # Scaling the rarest words up in full would cost more steps than it saves.
-    return iterate(times, design.products(), 1 / (variances + 4 * penalty), has_arrived, MOST_STEPS)
+    W = iterate(times, design.products(), 1 / (variances + 4 * penalty), has_arrived, MOST_STEPS)
+    if W is None:
+        return None
+    is_huge = (rounding > TOLERANCE * penalty * np.sqrt(_dot(W, W))).any(axis=1) & design.varies
+    return W if _are_unlike(design, np.flatnonzero(is_huge)) else None
+
+
+def _are_unlike(design: SparseDesign, columns: Ints) -> bool:
+    """Only λ decides between columns that nearly repeat each other, and rounding would hide it."""
+    if not 1 < len(columns) <= MOST_HUGE:
+        return len(columns) <= 1
+    norms = design.norms[columns]
+    return exceeds(design.gram_between(columns, columns) / norms / norms[:, None], UNLIKE, 0)
 
 
 def iterate(

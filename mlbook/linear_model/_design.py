@@ -1,6 +1,7 @@
 """A regression's rows, centred and weighted a block at a time, so that X is never copied whole."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -14,7 +15,7 @@ from mlbook._validation import as_numbers, as_targets, as_weights, check_spread,
 from mlbook.linear_model._blocks import centre, multiply_columns, shift_columns, shift_rows
 from mlbook.linear_model._matrices import read_matrix
 
-EPSILON = float(np.finfo(float).eps)
+EPSILON, SINGLE_EPSILON = (float(np.finfo(kind).eps) for kind in (np.float64, np.float32))
 # A block fits in a core's cache, but is tall enough to repay adding its product to the total.
 BLOCK_CELLS, SHORTEST_BLOCK, NARROWEST_STRIP = 2**15, 512, 256
 # The rows are dealt into shares whose number does not depend on the threads.
@@ -162,7 +163,19 @@ class Design:
 
     def noise(self) -> Floats:
         """How far rounding, in the data and in our sums, may have moved each column of X."""
-        return 2 * EPSILON * abs(self.origin[: self.d]) + self.sum_noise()
+        origin, norms = abs(self.origin[: self.d]), self.norms[: self.d]
+        stored = 2 * EPSILON * origin + self._is_single * SINGLE_EPSILON * (origin + norms)
+        return np.asarray(stored + self.sum_noise())
+
+    @cached_property
+    def _is_single(self) -> NDArray[np.bool_]:
+        """Which of the user's columns were rounded to 32 bits; or whether all were."""
+        types = (
+            self.source.dtypes
+            if hasattr(self.source, "iloc")
+            else [getattr(self.source, "dtype", 0)]
+        )
+        return np.array([getattr(kind, "type", None) is np.float32 for kind in types])
 
     def sum_noise(self) -> Floats:
         """The part of that noise which our sums add."""

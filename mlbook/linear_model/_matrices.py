@@ -14,8 +14,6 @@ MOST_DENSE_CELLS = 10**8
 
 def as_matrix(X: Any) -> Any:
     """An array of floats in any layout, or a CSR matrix. It is not yet checked for NaN."""
-    if is_sparse_frame(X) and as_sparse(X) is None:  # what it leaves out is not 0
-        return read_matrix(X)
     X = unframed(X)
     if _is_plain(X):
         return X

@@ -57,8 +57,9 @@ class LinearRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 class LinearRegression(LinearRegressor):
     """Minimise Σ vᵢ (yᵢ - w · xᵢ - b)², as accurately as a QR factorisation does.
 
-    The columns' units and offsets do not matter. If some columns are combinations of others, to
-    within rounding, many w fit equally well, and the shortest is returned.
+    The fitted values do not depend on the columns' units and offsets. If some columns are
+    combinations of others, to within rounding, many w fit equally well, and the shortest is
+    returned.
 
     Parameters
     ----------

@@ -1,7 +1,8 @@
 """Least squares with no penalty on sparse rows, by iterating where that is quicker and as safe.
 
 An iteration stops when no column's correlation with the residuals is more than rounding. That test
-cannot see a tiny difference between columns. Counts have none; other values need a further check.
+cannot see a tiny difference between columns. Counts have one only if they are built to; other
+values need a further check.
 """
 
 import numpy as np
@@ -100,7 +101,7 @@ def _unexplained(design: SparseDesign, targets: Floats, n_steps: int) -> Floats:
 def _fit(
     design: SparseDesign, targets: Floats, n_steps: int, scales: Floats | None = None
 ) -> Floats:
-    """Unscaled steps from 0 are combinations of the rows. Only the shortest best fit is one."""
+    """Without `scales`, W stays a combination of the rows, so it is the shortest best fit."""
     products = np.asfortranarray(design.products(targets))  # NumPy is slow on short rows
     rounding = np.outer(design.lengths(targets), design.sum_noise()).T
 

@@ -1,8 +1,10 @@
 """Least squares and ridge regression, against exact arithmetic and scikit-learn."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.linalg
+import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -190,3 +192,22 @@ def test_a_near_combination_beside_exact_ones_loses_only_the_digits_of_its_gap(g
     X, plain = (np.c_[first, shops, products] for first in (price + gap * age, age))
     model = LinearRegression(fit_intercept=fit_intercept).fit(X, y)
     assert_allclose(model.predict(X), plain @ np.linalg.lstsq(plain, y)[0], atol=1e-14 / gap)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda X: X.astype(np.float32),
+        lambda X: pd.DataFrame(X).astype({2: np.float32}),
+        lambda X: scipy.sparse.csr_array(X.astype(np.float32)),
+    ],
+    ids=["array", "one column of a frame", "sparse"],
+)
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_a_total_in_32_bits_is_still_the_sum_of_its_parts(form, offset):
+    rng = np.random.default_rng(0)
+    a, b = offset + rng.uniform(1, 100, (2, 100)).round(2)
+    X, y = np.c_[a, b, a + b], a + 2 * b + 10 * rng.normal(size=100)
+    model = LinearRegression().fit(form(X), y)
+    assert model.rank_ == 2
+    assert_allclose(model.coef_, np.linalg.pinv(X - X.mean(axis=0), 1e-10) @ y, atol=1e-4)

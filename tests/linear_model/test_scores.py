@@ -17,6 +17,7 @@ FORMS = {
     "float32": lambda X: X.astype(np.float32),
     "Fortran float32": lambda X: np.asfortranarray(X, np.float32),
     "frame": pd.DataFrame,
+    "frame that leaves out gaps": lambda X: pd.DataFrame(X).astype(pd.SparseDtype(float)),
     "sparse": sparse.csc_array,
     "sparse frame": lambda X: pd.DataFrame(X).astype(pd.SparseDtype(float, 0)),
 }

@@ -299,3 +299,13 @@ def test_rounding_over_a_million_rows_does_not_hide_one_hot_columns(
     model = LinearRegression().fit(X, X @ w, weights)
     assert (model.solver_ == "conjugate gradients") == (step_cost < 1)
     assert_allclose(model.coef_, w, atol=1e-8)
+
+
+@pytest.mark.parametrize("span", [10**5, 10**7, 10**9])
+def test_ridge_shares_a_weight_between_a_start_an_end_and_their_difference(span):
+    rng = np.random.default_rng(0)
+    start, duration = 1.7e9 + rng.integers(span, size=5000), rng.integers(100, size=5000)
+    X = np.c_[np.eye(200)[rng.integers(200, size=5000)], start, start + duration, duration]
+    w = Ridge().fit(sparse.csr_array(X), duration + rng.normal(size=5000)).coef_
+    assert abs(w[-3:] @ [1, -1, 1]) < 1e-6  # weight in that direction would change no fit
+    assert w[-1] + w[-2] == pytest.approx(1, abs=0.01)
