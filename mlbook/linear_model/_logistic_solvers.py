@@ -16,6 +16,7 @@ from mlbook._typing import Floats
 from mlbook.linear_model._logistic_design import spread_rows
 from mlbook.linear_model._logistic_objective import LogisticObjective
 from mlbook.linear_model._logistic_preconditioner import Preconditioner
+from mlbook.linear_model._row_space import RowSpace, steps_before_narrowing
 from mlbook.optimize import Step
 from mlbook.optimize._descent import cholesky
 
@@ -70,7 +71,10 @@ class Solver:
     def _path(self, start: Floats | None) -> Iterator[Step]:
         """The optimiser's steps, until not even a fresh start finds a lower point."""
         here, steps = self._first_step(start), None
+        narrow_at = steps_before_narrowing(self.objective) if self.name == "lbfgs" else math.inf
         while True:
+            if here.t >= narrow_at:
+                here, steps, narrow_at = self._by_row_space(here), None, math.inf
             if self.name == "lbfgs" and (here.t >= self.refresh_at or here.is_stuck):
                 self._refresh(here)
                 if self.preconditioner.is_whole:  # a new Hessian is worth more than old pairs
@@ -91,16 +95,25 @@ class Solver:
         n = max(N // 16, 20 * width, 2000)
         if start is None and self.name == "lbfgs" and n <= N / 4:
             sample = Solver(objective._of_rows(spread_rows(objective.shares, n)), "lbfgs", None)
-            rough = run(islice(sample._rough_path(), 50))
+            rough = run(islice(sample._path_to(0.05, least_value=1e-3), 50))
             here = Step(0, rough.theta, *objective(rough.theta))
             if here.value < math.log(max(K, 2)):
                 return here
         return optimize.first_step(objective, np.zeros(width * K) if start is None else start)
 
-    def _rough_path(self) -> Iterator[Step]:
+    def _by_row_space(self, here: Step) -> Step:
+        """Solve the same problem in the span of a few long rows. Go there, if it is lower."""
+        space = RowSpace(self.objective)
+        best = run(islice(Solver(space.objective, "lbfgs", None)._path_to(CLOSE), 200))
+        theta = space.widen(best.theta)
+        there = Step(here.t, theta, *self.objective(theta))
+        self.refresh_at = here.t
+        return there if there.value < here.value else here
+
+    def _path_to(self, distance: float, least_value: float = 0) -> Iterator[Step]:
         for here in self._path(None):
             yield here
-            if self._distance(here, 0.05) <= 0.05 or here.value < 1e-3:
+            if self._distance(here, distance) <= distance or here.value < least_value:
                 return
 
     def _resume(self, here: Step) -> Iterator[Step]:
