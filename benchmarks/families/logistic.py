@@ -59,6 +59,19 @@ def correlated(n: int, d: int, classes: int) -> Input:
     return Input(f"{n:,} × {d}, correlated, {classes} classes", load)
 
 
+def embeddings(n: int, d: int, classes: int) -> Input:
+    """As a network's hidden layer gives them: a few directions hold most of the variance."""
+
+    def load() -> Data:
+        rng, sizes = np.random.default_rng(0), np.arange(1, d + 1) ** -0.6
+        y, rank = rng.integers(classes, size=n), min(n, d)
+        X = (rng.normal(size=(n, d)) + rng.normal(size=(classes, d))[y] * sizes**0.5 / 2) * sizes
+        X = X[:, :rank] @ rng.normal(size=(rank, d))
+        return Data(X / X.std() / 2, y, X[:0])
+
+    return Input(f"{n:,} × {d:,} embeddings, {classes} classes", load)
+
+
 def raw_loans() -> Input:
     """The complete rows of the credit table as a DataFrame, with its text one-hot encoded."""
 
@@ -91,6 +104,8 @@ WORKLOADS = [
     row(correlated(20_000, 90, 5), "newton-cholesky", 1e-3),
     row(gaussian(3000, 1000), "lbfgs", 1e-7),
     row(gaussian(1500, 2000), "lbfgs", 3e-8),
+    row(embeddings(4000, 384, 6), "newton-cg", 1e-6),
+    row(embeddings(200, 8000, 3), "newton-cg", 1e-6),
     row(documents(15_000, 20_000, 2), "newton-cg", 1e-5),
     row(reviews(), "newton-cg", 1e-5),
     row(weighted_reviews(), "newton-cg", 1e-4),

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 from sklearn.utils.validation import check_array
 
 from mlbook._typing import Floats
@@ -56,12 +56,19 @@ def unframed(data: Any) -> Any:
 
 
 def as_sparse(data: Any) -> Any:
-    """A sparse matrix, or a frame that leaves out its zeros, by rows; and otherwise None."""
-    if getattr(data, "ndim", 0) != 2:
-        return None
+    """A sparse matrix, or a frame that leaves out its zeros, by rows; and otherwise None.
+
+    Real numbers become float64. SciPy's `astype` would first sort every row.
+    """
     if is_sparse_frame(data) and all(dtype.fill_value == 0 for dtype in data.dtypes):
-        return data.sparse.to_coo().tocsr()
-    return data.tocsr() if issparse(data) else None
+        data = data.sparse.to_coo()
+    if not issparse(data) or data.ndim != 2:
+        return None
+    rows = data.tocsr()
+    if rows.dtype == np.float64 or rows.dtype.kind not in "biuf":
+        return rows
+    # The indices are copied too, because sorting them later would reorder the user's.
+    return csr_array((rows.data.astype(float), rows.indices.copy(), rows.indptr.copy()), rows.shape)
 
 
 def is_sparse_frame(data: Any) -> bool:

@@ -12,7 +12,9 @@ from mlbook.linear_model._sparse_design import SparseDesign
 
 Arrived = NDArray[np.bool_]  # for each target
 
-TOLERANCE, MOST_STEPS, MOST_RESTARTS = 1e-6, 5000, 4
+TOLERANCE, MOST_RESTARTS = 1e-6, 4
+# It gives up once a factorisation would have been quicker, but within these limits.
+SPARE_STEPS, MOST_STEPS = 500, 20_000
 # Below this share of a usual column's variance, rounding could hide what λ decides.
 LEAST_PENALTY = 1e-9
 # Columns in huge units: how many are compared, and a floor for their scaled Gram matrix.
@@ -38,8 +40,9 @@ def by_conjugate_gradients(design: SparseDesign, penalty: float) -> Floats | Non
     def times(V: Floats) -> Floats:
         return design.gram_times(V) + penalty * V
 
+    n_steps = min(max(design.steps_of_a_factorisation(), SPARE_STEPS), MOST_STEPS)
     # Scaling the rarest words up in full would cost more steps than it saves.
-    W = iterate(times, design.products(), 1 / (variances + 4 * penalty), has_arrived, MOST_STEPS)
+    W = iterate(times, design.products(), 1 / (variances + 4 * penalty), has_arrived, n_steps)
     if W is None:
         return None
     is_huge = (rounding > TOLERANCE * penalty * np.sqrt(_dot(W, W))).any(axis=1) & design.varies

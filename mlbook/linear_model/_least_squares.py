@@ -12,6 +12,7 @@ from mlbook.linear_model._normal_equations import (
     by_normal_equations,
     by_rows,
 )
+from mlbook.linear_model._sparse_design import SparseDesign
 
 # A column that leaves more than this in the scaled Gram matrix is surely no combination of others.
 SURELY_NEW = 1e-10
@@ -25,9 +26,14 @@ def least_squares(design: Design, penalty: float) -> Solution:
         if solution is None and penalty == 0:
             solution = by_basis(design, gram)
         return solution or by_qr(design.triangle(), design, penalty)
+    if isinstance(design, SparseDesign) and (
+        solution := by_rows(*design.row_system(), design, penalty)
+    ):
+        return solution
     matrix = design.dense()
     matrix[:, np.flatnonzero(~design.varies)] = 0
-    return by_rows(matrix, design, penalty) or by_qr(matrix, design, penalty)
+    X, Y = np.hsplit(matrix, [design.d])
+    return by_rows(X, Y, X @ X.T, design, penalty) or by_qr(matrix, design, penalty)
 
 
 def by_basis(design: Design, gram: Floats) -> Solution | None:

@@ -1,10 +1,12 @@
 """A rough inverse Hessian for L-BFGS to build on, as good as a budget of time allows.
 
-It saves time in three ways. It uses a sample of the rows. It ignores how the classes interact.
-And only the columns of greatest curvature, the head, get a matrix; the rest get its diagonal.
+It saves time in four ways. It uses a sample of the rows. It ignores how the classes interact. The
+classes may share one matrix. Or only the columns of greatest curvature, the head, get a matrix, and
+the rest get its diagonal.
 Costs are rough nanoseconds, worked out from the sizes, so that a fit never depends on a clock.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +19,7 @@ from mlbook.optimize._descent import cholesky
 
 FEWEST_ROWS, MOST_ROWS = 8, 200  # for each column of the head
 SMALL_HEAD = 24
+WIDEST_LONE = 2049  # one such matrix, of 34 MB, is allowed however small X is
 LONGEST_BUILD = 1e9  # of one matrix, during which Ctrl-C is not heard
 BOOST = 1e-14  # of the diagonal, for columns that repeat others
 TINY = 1e-300
@@ -38,9 +41,8 @@ class Preconditioner:
         Returns the cost, in steps.
         """
         width, K = self.objective.shape
-        self.is_joint, q, m = self._plan(2e5 + n_steps * self.step_cost)
-        n_matrices, n = (1, q * K) if self.is_joint else (K, q)
-        self.is_whole = q == width and n_matrices == 1
+        n_matrices, n, m = self._plan(2e5 + n_steps * self.step_cost)
+        self.is_joint, self.is_whole, q = n > width, n == width * K, min(n, width)
         curvatures = np.abs(self.objective.slopes)
         for line in curvatures:  # one at a time, to save memory
             line *= (1 - line) * self.objective.shares
@@ -48,11 +50,17 @@ class Preconditioner:
         if q < width:
             self.head = np.append(np.sort(self._ranking[: q - 1]), width - 1)
             self.tail = self._inverse_diagonal(curvatures)
-        self.roots = np.empty((n_matrices, n, n))
+        self.roots, self.gains = np.empty((n_matrices, n, n)), np.ones(K)
+        if self.is_joint:
+            curvatures = curvatures.sum(axis=0, keepdims=True)
+        elif n_matrices < K:
+            # A rare class has less curvature than the mean, but the same penalty. So go halfway.
+            totals = curvatures.sum(axis=1) + TINY
+            self.gains = np.sqrt(np.clip(totals.mean() / totals, 1e-4, 1e4))
+            curvatures = curvatures.mean(axis=0, keepdims=True)
 
         def build(c: int) -> None:
-            curvature = curvatures.sum(axis=0) if self.is_joint else curvatures[c]
-            self.roots[c] = self._inverse_root(theta, curvature, m)
+            self.roots[c] = self._inverse_root(theta, curvatures[c], m)
 
         cost = n_matrices * self._cost(n, m)
         run_all(build, range(n_matrices), count_threads(self.design.n_jobs, cost / 5))
@@ -60,10 +68,11 @@ class Preconditioner:
 
     def __call__(self, gradient: Floats) -> Floats:
         g = gradient.reshape(self.objective.shape)
-        head = g.reshape(1, -1) if self.is_joint else np.ascontiguousarray(g[self.head].T)
-        solved = ((self.roots @ head[:, :, None]).mT @ self.roots)[:, 0]
+        head = g if self.is_joint else np.ascontiguousarray(g[self.head].T)
+        solved = head.reshape(len(self.roots), -1, self.roots.shape[1]) @ self.roots.mT @ self.roots
+        solved = solved.reshape(head.shape)
         if self.tail is None:
-            out = solved.reshape(g.shape) if self.is_joint else solved.T
+            out = solved if self.is_joint else solved.T * self.gains
         else:
             out = g * self.tail
             out[self.head] = solved.T
@@ -71,28 +80,34 @@ class Preconditioner:
             out -= (out @ np.full(K, 1 / K))[:, None]
         return out.ravel()
 
-    def _plan(self, budget: float) -> tuple[bool, int, int]:
-        """Whether the classes share one matrix, the width of the head, and the number of rows."""
-        (width, K), N = self.objective.shape, self.design.N
+    def _plan(self, budget: float) -> tuple[int, int, int]:
+        """The number of matrices, their size, and the number of rows."""
+        (width, K), N, is_sparse = self.objective.shape, self.design.N, self.design.is_sparse
 
-        def fewest_rows(q: int) -> int:
-            return min(N, FEWEST_ROWS * q + 500)
+        def fewest_rows(n: int) -> int:
+            return min(N, FEWEST_ROWS * min(n, width) + 500)
 
-        def is_affordable(joint: bool, q: int, m: int) -> bool:
-            n_matrices, n = (1, q * K) if joint else (K, q)
-            fits_in_memory = n_matrices * n * n <= max(self.design.X.size / 4, 2**20)
+        def is_affordable(n_matrices: int, n: int, m: int) -> bool:
+            is_lone = (n_matrices, n) == (1, width) and not is_sparse
+            room = max(self.design.X.size / 4, WIDEST_LONE**2 if is_lone else 2**20)
             # Widening a sparse head soon stops saving steps, so one matrix gets a third at most.
-            share = budget / max(n_matrices, 3 if self.design.is_sparse and q < width else 1)
-            return fits_in_memory and self._cost(n, m) <= min(share, LONGEST_BUILD)
+            share = budget / max(n_matrices, 3 if is_sparse and n < width else 1)
+            return n_matrices * n * n <= room and self._cost(n, m) <= min(share, LONGEST_BUILD)
 
-        joint, q = K > 1 and is_affordable(True, width, fewest_rows(width)), width
-        while q > SMALL_HEAD and not is_affordable(joint, q, fewest_rows(q)):
-            # Common words make a head worth widening. Of dense columns, a part helps little.
-            q = q * 4 // 5 if self.design.is_sparse else SMALL_HEAD
-        m = fewest_rows(q)
-        while q == width and m < min(MOST_ROWS * q, N) and is_affordable(joint, q, 2 * m):
+        def choices() -> Iterator[tuple[int, int]]:
+            """From the best down. Common words make a wide head pay; a few dense columns do not."""
+            yield from [(1, width * K), (K, q := width)]
+            if not is_sparse:
+                yield 1, width
+            while is_sparse and (q := q * 4 // 5) > SMALL_HEAD:
+                yield K, q
+
+        affordable = ((k, n) for k, n in choices() if is_affordable(k, n, fewest_rows(n)))
+        n_matrices, n = next(affordable, (K, min(width, SMALL_HEAD)))
+        m, most = fewest_rows(n), min(MOST_ROWS * width, N)
+        while n >= width and m < most and is_affordable(n_matrices, n, 2 * m):
             m = min(2 * m, N)
-        return joint, q, N if self.needs_every_row else m
+        return n_matrices, n, N if self.needs_every_row else m
 
     def _cost(self, n: int, m: int) -> float:
         """Of sampling m rows, making an n × n matrix from them, and inverting it."""
@@ -135,7 +150,7 @@ class Preconditioner:
             # The sample may have missed the few rows that give some direction its curvature.
             self.needs_every_row = True
             return self._inverse_root(theta, curvature, self.design.N)
-        return lapack.dtrtri(factor, lower=True)[0]
+        return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
 
 
 def sample_rows(importance: Floats, m: int) -> tuple[Ints, Floats]:

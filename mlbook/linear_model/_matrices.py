@@ -14,8 +14,8 @@ MOST_DENSE_CELLS = 10**8
 
 def as_matrix(X: Any) -> Any:
     """An array of floats in any layout, or a CSR matrix. It is not yet checked for NaN."""
-    X = unframed(X)
-    if _is_plain(X):
+    X = unframed(X) if (rows := as_sparse(X)) is None else rows
+    if _is_plain(X) or (rows is not None and rows.dtype == np.float64 and min(rows.shape)):
         return X
     types = np.float64 if issparse(X) else [np.float64, np.float32]
     with naming_the_cause(X, "X"):
@@ -24,9 +24,8 @@ def as_matrix(X: Any) -> Any:
 
 def as_queries(X: Any) -> Any:
     """`as_matrix`, but whole numbers are left for the caller to convert, a block at a time."""
-    if (rows := as_sparse(X)) is not None:
-        return rows if rows.dtype == np.float64 and rows.shape[0] else as_matrix(rows)
-    return X if _is_table(X) and X.dtype.kind in "biu" else as_matrix(X)
+    is_table = _is_table(X) or (issparse(X) and X.format == "csr" and X.ndim == 2 and X.shape[0])
+    return X if is_table and X.dtype.kind in "biu" else as_matrix(X)
 
 
 def refuse_values(X: Any) -> None:
@@ -52,9 +51,9 @@ def read_matrix(X: Any) -> NDArray[Any]:
     return array if _is_plain(array := unframed(X)) else as_numbers(X, "X")
 
 
-def check_dense_size(X: Any, n_rows: int | None = None) -> None:
-    """Refuse a dense copy of X, or another matrix as wide with `n_rows` rows, if it is huge."""
-    if (n_rows or X.shape[0]) * X.shape[-1] > MOST_DENSE_CELLS:
+def check_dense_size(X: Any, side: int | None = None) -> None:
+    """Refuse a dense copy of X, or else a square matrix with this `side`, if it is huge."""
+    if (side**2 if side else X.shape[0] * X.shape[-1]) > MOST_DENSE_CELLS:
         raise ValueError(
             f"X is sparse, of shape {X.shape}, and this model would make it dense. The limit is "
             f"{MOST_DENSE_CELLS:,} cells. Ridge and Lasso keep it sparse, unless alpha is tiny "

@@ -1,16 +1,17 @@
 """Least squares from a Gram matrix, where that is sure to be as accurate as QR."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_solve
 
 from mlbook._typing import Floats
-from mlbook.linear_model._design import Design
+from mlbook.linear_model._design import Design, triangle_of
 
 # Bounds on the condition number of the scaled Gram matrix. Below the first, the normal
 # equations lose at most one digit more than QR. Below the second, one correction wins all back.
-HARMLESS, REPAIRABLE = 1e2, 1e8
+# Beyond the third, the matrix cannot even show that it is not singular.
+HARMLESS, REPAIRABLE, MEASURABLE = 1e2, 1e8, 1e14
 
 
 class Solution(NamedTuple):
@@ -46,28 +47,34 @@ def _corrections_needed(G: Floats, design: Design, scales: Floats, penalty: floa
     return 1 if exceeds(G, max(size / REPAIRABLE, noise), known) else None
 
 
-def by_rows(matrix: Floats, design: Design, penalty: float) -> Solution | None:
-    """With more columns than rows, W = XᵀA, where (XXᵀ + λI) A = Y is the smaller system."""
-    X, Y = matrix[:, : design.d], matrix[:, design.d :]
-    gram = X @ X.T
+def by_rows(X: Any, Y: Floats, gram: Floats, design: Design, penalty: float) -> Solution | None:
+    """With more columns than rows, W = XᵀA, where (XXᵀ + λI) A = Y is the smaller system.
+
+    X is the design as an array or an operator, and `gram` is XXᵀ, which is overwritten.
+    """
     # Centring leaves one direction empty. Y has no part in it, so filling it changes nothing.
-    empty = design.roots[design.roots > 0] * design.fit_intercept
-    gram += np.outer(empty, empty * gram.trace() / len(gram))
+    empty, filling = design.roots[design.roots > 0] * design.fit_intercept, gram.trace() / len(gram)
+    gram += np.outer(empty, empty * filling)
     scales = np.sqrt(gram.diagonal() + penalty)
     if not scales.all():
         return None
     G = _scaled(gram, scales, penalty)
+    size = abs(G).sum(axis=0).max()
     noise = np.sum(design.noise()[design.varies] ** 2) / scales.min() ** 2
-    floor = max(abs(G).sum(axis=0).max() / REPAIRABLE, noise)
-    if not exceeds(G, floor, penalty / scales.max() ** 2):
+    if exceeds(G, max(size / REPAIRABLE, noise), penalty / scales.max() ** 2):
+        R, route = np.asarray(np.linalg.cholesky(G).T, float), "normal equations"
+    elif isinstance(X, np.ndarray) and exceeds(G, max(size / MEASURABLE, noise), 0):
+        # QR finds the same R without squaring the condition number.
+        ridge = [np.sqrt(penalty) * np.eye(len(X))] * (penalty > 0)
+        R, route = triangle_of(np.vstack([X.T, np.sqrt(filling) * empty, *ridge]) / scales), "QR"
+    else:
         return None
-    R = np.asarray(np.linalg.cholesky(G).T, float)
     A = _solve(R, scales, Y)
     W = X.T @ A
     W += X.T @ _solve(R, scales, Y - X @ W - penalty * A)
     R *= scales
     R -= np.outer(R @ empty, empty)
-    return Solution(W, len(X) - design.fit_intercept, R, "normal equations")
+    return Solution(W, len(Y) - design.fit_intercept, R, route)
 
 
 def _scaled(gram: Floats, scales: Floats, penalty: float) -> Floats:

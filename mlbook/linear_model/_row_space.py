@@ -17,7 +17,7 @@ MOST_ROWS, COLUMNS_PER_ROW = 4000, 2
 def steps_before_narrowing(objective: LogisticObjective) -> float:
     """As many as cost about what a `RowSpace` does. An easy fit has ended by then."""
     N, d = objective.design.N, objective.design.d
-    if objective.design.is_sparse or objective.lam == 0 or N > min(MOST_ROWS, d / COLUMNS_PER_ROW):
+    if objective.design.is_sparse or objective.lam == 0 or min(MOST_ROWS, d / COLUMNS_PER_ROW) < N:
         return math.inf
     return 2 + 30 * N / d + (N + 100_000 / d) / (12 + 3 * objective.n_scores)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.sparse.linalg import LinearOperator
 
 from mlbook._products import medians
 from mlbook._scaling import shift_sparse
@@ -26,6 +27,8 @@ FEWEST_CELLS, MOST_FILLED = 2**19, 0.1
 # The rows are dealt into up to this many shares of at least so many entries, for any threads.
 MOST_SHARES, SHARE_ENTRIES = 4, 200_000
 LONGEST_SHORT_ROW = 12
+# `gram_times` takes as long, for each entry, as so many operations of a factorisation.
+STEP_COST = 60
 
 
 def make_design(
@@ -73,7 +76,7 @@ class SparseDesign(Design):
         self._shares = [(some, SparseRows(rows, some)) for some in blocks(len(Y), len(Y), n_shares)]
 
     def gram(self) -> Floats:
-        check_dense_size(self.X, n_rows=self.d)
+        check_dense_size(self.X, side=self.d)
         every = np.arange(self.d)
         return np.hstack([self.gram_between(every, every), self.products()])
 
@@ -165,17 +168,42 @@ class SparseDesign(Design):
         left, rows = (
             self.rows if _is_every(j, self.d) else self.rows[:, j] for j in (some, others)
         )
-        columns = left.tocsc().T
         products = np.outer(-self.means[some], self.means[others])
-
-        def fill(lines: slice) -> None:
-            SparseRows(columns, lines).add_product(self.weights, rows, products[lines])
-
-        work = columns.nnz * rows.nnz // len(self.weights)
-        run_all(
-            fill, blocks(len(some), 1 + len(some) * 10**7 // (1 + work)), self.n_threads, blas=False
-        )
+        self._add_product(left.tocsc().T, self.weights, rows, products)
         return products
+
+    def row_system(self) -> tuple[LinearOperator, Floats, Floats]:
+        """The design's X as an operator, its Y, and XXᵀ."""
+        check_dense_size(self.X, side=self.n_rows)
+        rows, roots, means = self.rows, np.sqrt(self.weights)[:, None], self.means[: self.d]
+        along = rows @ (means * self.varies) - means @ (means * self.varies) / 2
+        gram = -along[:, None] - along
+        self._add_product(rows, self.varies.astype(float), rows.tocsc().T, gram)
+        gram *= roots
+        gram *= roots.T
+
+        def times(W: Floats) -> Floats:
+            return np.asarray(roots * (rows @ W - means @ W))
+
+        def transposed(A: Floats) -> Floats:
+            return self._centred(rows.T @ (roots * A), (roots * A).sum(axis=0))
+
+        X = LinearOperator(rows.shape, times, transposed, times, float, transposed)
+        return X, roots * self.targets, gram
+
+    def steps_of_a_factorisation(self) -> int:
+        """How many calls of `gram_times` take as long as making and factorising a Gram matrix."""
+        rows, side = self.rows, min(self.d, self.n_rows)
+        sizes = np.diff(rows.indptr) if self.d < self.n_rows else np.bincount(rows.indices)
+        cost = side**3 / STEP_COST + np.einsum("i,i", sizes, sizes, dtype=float) / 2
+        return int(cost / ((rows.nnz + self.n_rows + 10 * self.d) * self.Y.shape[1]))
+
+    def _add_product(self, left: Any, weights: Floats, right: Any, totals: Floats) -> None:
+        def fill(lines: slice) -> None:
+            SparseRows(left, lines).add_product(weights, right, totals[lines])
+
+        work, n = left.nnz * right.nnz // len(weights), len(totals)
+        run_all(fill, blocks(n, 1 + n * 10**7 // (1 + work)), self.n_threads, blas=False)
 
     def _centred(self, products: Floats, sums: Floats) -> Floats:
         products -= self.means[: self.d, None] * sums

@@ -13,8 +13,7 @@ from mlbook.linear_model._conjugate import MOST_STEPS, Arrived, iterate
 from mlbook.linear_model._least_squares import shortest_of
 from mlbook.linear_model._sparse_design import SparseDesign
 
-# A step takes as long, for each entry, as so many operations of a factorisation.
-STEP_COST, FEWEST_STEPS = 60, 100
+FEWEST_STEPS = 100
 # The greatest value, and ratio of weights, in a table of counts; and what an exact fit may leave.
 MOST_COUNT, LEFT_OVER = 1000, 1e-8
 # A column is clearly new if the others leave this share of its length.
@@ -42,10 +41,7 @@ def shortest_by_conjugate_gradients(design: SparseDesign) -> Floats | None:
 
 
 def _steps_allowed(design: SparseDesign) -> int:
-    """As many as take the time of a factorisation."""
-    d, rank = design.d, min(design.d, design.n_rows)
-    step_cost = STEP_COST * (design.rows.nnz + design.n_rows + 10 * d) * design.Y.shape[1]
-    if (n_steps := int(d * rank**2 / step_cost)) < FEWEST_STEPS:
+    if (n_steps := design.steps_of_a_factorisation()) < FEWEST_STEPS:
         raise Unsettled
     return min(n_steps, MOST_STEPS)
 

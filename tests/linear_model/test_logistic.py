@@ -18,7 +18,7 @@ from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mlbook import losses
-from mlbook.linear_model import LogisticObjective, LogisticRegression
+from mlbook.linear_model import LogisticObjective, LogisticRegression, _logistic_solvers
 from mlbook.linear_model._dense_rows import LongRows
 from mlbook.linear_model._logistic_preconditioner import sample_rows
 
@@ -529,3 +529,42 @@ def test_standardised_data_agrees_with_scikit_learns_default():
         linear_model.LogisticRegression().fit(scale(X), y),
         0.02,
     )
+
+
+def embeddings(N, d, K):
+    """Correlated columns far from 0, and classes that grow rarer."""
+    rng = np.random.default_rng(0)
+    y, sizes = (K * rng.random(N) ** 3).astype(int), np.arange(1, d + 1) ** -0.7
+    X = (rng.normal(size=(N, d)) + rng.normal(size=(K, d))[y] / 3) * sizes
+    return 9 + 30 * X @ np.linalg.qr(rng.normal(size=(d, d)))[0], y
+
+
+def scaled_gradient(model, X, y, weights):
+    """Of the summed loss and the penalty, in units of each column's size."""
+    slopes = (model.predict_proba(X) - np.eye(y.max() + 1)[y]).T[-len(model.coef_) :] * weights
+    gradient = (slopes @ X + model.coef_) / abs(X).max(axis=0)
+    return np.c_[gradient, slopes.sum(axis=1) * model.fit_intercept]
+
+
+@class_counts
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("form", ["plain", "repeated rows", "one huge column", "float32"])
+def test_few_long_rows_are_solved_in_their_span(monkeypatch, K, fit_intercept, form):
+    early = {120: 2}  # by the number of columns, so that the narrow problem is left alone
+    monkeypatch.setattr(
+        _logistic_solvers, "steps_before_narrowing", lambda o: early.get(o.design.d, np.inf)
+    )
+    (X, y), weights = embeddings(40, 120, K), np.arange(40) % 4
+    X[20:] = X[:20] if form == "repeated rows" else X[20:]
+    X[:, 0] *= 1e4 if form == "one huge column" else 1
+    X = X.astype(np.float32 if form == "float32" else float)
+    model = LogisticRegression(fit_intercept=fit_intercept, tol=1e-7).fit(X, y, weights)
+    assert abs(scaled_gradient(model, X, y, weights)).max() < 1e-5
+    assert model.n_iter_ < 12
+
+
+def test_classes_that_share_a_preconditioner_reach_the_optimum_in_few_steps():
+    X, y = embeddings(1500, 300, 12)  # a matrix for each class would not be allowed
+    model = LogisticRegression(tol=1e-7).fit(X, y)
+    assert abs(scaled_gradient(model, X, y, np.ones(len(y)))).max() < 1e-4
+    assert model.n_iter_ < 200  # with a diagonal, there are about 850

@@ -202,7 +202,7 @@ def test_a_huge_matrix_is_never_made_dense(monkeypatch, model):
 
 @pytest.fixture
 def always_iterate(monkeypatch):
-    monkeypatch.setattr(_sparse_least_squares, "STEP_COST", 1e-9)
+    monkeypatch.setattr(_sparse_design, "STEP_COST", 1e-9)
 
 
 @pytest.mark.parametrize("table", ["tall", "repeated and empty"])
@@ -290,7 +290,7 @@ def test_rounding_over_a_million_rows_does_not_hide_one_hot_columns(
     monkeypatch, step_cost, weighted
 ):
     monkeypatch.undo()
-    monkeypatch.setattr(_sparse_least_squares, "STEP_COST", step_cost)
+    monkeypatch.setattr(_sparse_design, "STEP_COST", step_cost)
     rng, n = np.random.default_rng(1), 1_000_000
     codes = ([300, 40, 2] * rng.random((n, 3)) ** 2).astype(int) + np.array([0, 300, 340])
     X = sparse.csr_array((np.ones(3 * n), codes.ravel(), 3 * np.arange(n + 1)))
@@ -309,3 +309,22 @@ def test_ridge_shares_a_weight_between_a_start_an_end_and_their_difference(span)
     w = Ridge().fit(sparse.csr_array(X), duration + rng.normal(size=5000)).coef_
     assert abs(w[-3:] @ [1, -1, 1]) < 1e-6  # weight in that direction would change no fit
     assert w[-1] + w[-2] == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("model", [Ridge(0.01), LinearRegression()], ids=str)
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["equal", "weighted"])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_wide_rows_that_iterate_too_slowly_need_only_their_own_products(
+    monkeypatch, model, weights, fit_intercept
+):
+    X = np.hstack([WORDS, 2000 + INCOME // 1e4, np.full((N, 1), 0.1), np.zeros((N, 3))])
+    model = clone(model).set_params(fit_intercept=fit_intercept)
+    X[:, 600] -= 2000 * (not fit_intercept)
+    dense = clone(model).fit(X, Y, weights)
+    monkeypatch.setattr(_conjugate, "MOST_STEPS", 3)
+    monkeypatch.setattr(_sparse_least_squares, "MOST_STEPS", 3)
+    monkeypatch.setattr("mlbook.linear_model._matrices.MOST_DENSE_CELLS", N * N)
+    ours = model.fit(sparse.csr_array(X), Y, weights)
+    assert ours.solver_ == "normal equations"
+    assert_allclose(ours.coef_, dense.coef_, atol=1e-9)
+    assert_allclose(ours.intercept_, dense.intercept_, atol=1e-6)
