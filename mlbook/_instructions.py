@@ -18,6 +18,11 @@ def add_pair(pairs: NDArray[np.complex128], i: int, pair: complex) -> None:
     pairs[i] += pair
 
 
+def add_row(totals: NDArray[np.float64], i: int, rows: NDArray[np.float64], k: int) -> None:
+    """The same for two rows of four numbers. Neither i nor k is checked."""
+    totals[i] += rows[k]
+
+
 def prefetch(array: NDArray[Any], i: int) -> None:
     """Start to load item i of a contiguous array, counted flat, ahead of its use."""
 
@@ -50,6 +55,18 @@ def _add_pair(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
+@lower_builtin(add_row, types.Array, types.Integer, types.Array, types.Integer)
+def _add_row(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    four, places = ir.VectorType(ir.DoubleType(), 4).as_pointer(), []
+    for a in (0, 2):
+        data = context.make_array(signature.args[a])(context, builder, args[a]).data
+        i = context.cast(builder, args[a + 1], signature.args[a + 1], types.intp)
+        places.append(builder.gep(builder.bitcast(data, four), [i]))
+    total = builder.fadd(*(builder.load(place, align=8) for place in places))
+    builder.store(total, places[0], align=8)
+    return context.get_dummy_value()
+
+
 @lower_builtin(prefetch, types.Array, types.Integer)
 def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     to_read, keep_near, as_data = map(ir.IntType(32), (0, 3, 1))
@@ -66,4 +83,5 @@ def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 type_callable(keep_loops_short)(lambda _: lambda: types.none)
 type_callable(add_pair)(lambda _: lambda pairs, i, pair: types.none)
+type_callable(add_row)(lambda _: lambda totals, i, rows, k: types.none)
 type_callable(prefetch)(lambda _: lambda array, i: types.none)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlbook._compile import inlined, signed, subroutine, unsigned
+from mlbook._instructions import add_row
 from mlbook._lanes import LANE_BYTES, aligned, choose, load, spread, store
 from mlbook._typing import Floats, Ints
 from mlbook.tree._purity import AMOUNT, COUNT, TARGET, WEIGHT, slot_of
@@ -18,6 +19,8 @@ RADIX_BITS = 11
 SHORT_SORT = 128
 # Merged entries pay only while they fit in the cache.
 MOST_CELLS = 2**14
+# Adding to a cell waits for the last addition to it. So a few cells get copies, which take turns.
+FEW_CELLS, N_COPIES = 32, 4
 
 
 class Scratch(NamedTuple):
@@ -39,10 +42,20 @@ def make_scratch(n_entries: int, most_cells: int, n_slots: int) -> Scratch:
         keys,
         keys.view(np.float64),
         buckets=aligned((2**RADIX_BITS,), np.int32),
-        cells=np.empty((min(n // 2, most_cells), 4)),
+        cells=aligned((max(min(n // 2, most_cells), FEW_CELLS * N_COPIES), 4), np.float64),
         totals=np.empty(n_slots + 128)[:n_slots],
         others=np.empty(n_slots + 128)[:n_slots],
     )
+
+
+@subroutine
+def is_constant(ranks: NDArray[Any], rows: NDArray[Any]) -> bool:
+    """Deep in a tree, most one-hot columns are. Any other column is found out at once."""
+    first = ranks[rows[0]]
+    for e in range(1, len(rows)):  # noqa: SIM110, as compiled code has no generators
+        if ranks[rows[e]] != first:
+            return False
+    return True
 
 
 @subroutine
@@ -51,13 +64,14 @@ def merge_entries(
 ) -> int:
     """Add up the entries that share a rank and a slot. Key the cells in order, and count them."""
     cells, n_slots = scratch.cells, len(scratch.totals)
-    for cell in range(n_cells):
-        cells[cell, AMOUNT] = cells[cell, WEIGHT] = cells[cell, COUNT] = 0.0
+    stride = n_cells if n_cells <= min(FEW_CELLS, len(rows) // 32) else 0
+    for cell in range(n_cells + (N_COPIES - 1) * stride):
+        cells[cell, TARGET] = cells[cell, AMOUNT] = cells[cell, WEIGHT] = cells[cell, COUNT] = 0.0
     for e in range(len(rows)):
         cell = signed(ranks[rows[e]]) * n_slots + slot_of(entries[e, TARGET], n_slots)
-        cells[cell, AMOUNT] += entries[e, AMOUNT]
-        cells[cell, WEIGHT] += entries[e, WEIGHT]
-        cells[cell, COUNT] += entries[e, COUNT]
+        add_row(cells, cell + (e & N_COPIES - 1) * stride, entries, e)
+    for cell in range((N_COPIES - 1) * stride - 1, -1, -1):
+        add_row(cells, cell, cells, cell + stride)
     n = 0
     for rank in range(n_cells // n_slots):
         for slot in range(n_slots):

@@ -21,7 +21,7 @@ from mlbook.tree._purity import (
     update,
 )
 from mlbook.tree._ranks import Ranks
-from mlbook.tree._sorting import POSITION, SHIFT, Scratch, merge_entries, sort_entries
+from mlbook.tree._sorting import POSITION, SHIFT, Scratch, is_constant, merge_entries, sort_entries
 from mlbook.tree._structure import EQUALS, MULTIWAY, THRESHOLD
 
 # The columns of a result. CUT is the last rank on the left, or the rank of the chosen category.
@@ -261,6 +261,8 @@ def score_splits(
             column = data.ranks[candidates[later if len(candidates) > 1 else 0, s]]
             for row in rows[starts[later] : min(stops[later], starts[later] + ROWS_AHEAD)]:
                 prefetch(column, row)
+        if is_constant(data.ranks[j], here):
+            continue
         n_cells = (data.gap_rank[j] + 1) * len(scratch.totals)
         if n_cells <= min(len(here) // 2, len(scratch.cells)):
             start, n = 0, merge_entries(data.ranks[j], here, items, n_cells, scratch)
