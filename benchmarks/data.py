@@ -38,6 +38,10 @@ FORMS: dict[str, Callable[[Any], Any]] = {
     "counts": lambda X: np.floor(np.exp(X)),
     "codes": lambda X: np.clip(np.round(X) + 2, 0, 4).astype(np.int64),
     "5% gaps": lambda X: np.where(np.random.default_rng(1).random(X.shape) < 0.05, np.nan, X),
+    # Every fifty columns are one feature, whose categories are not equally common.
+    "one-hot": lambda X: np.hstack(
+        [np.eye(50)[part.argmax(axis=1)] for part in np.hsplit(X, X.shape[1] // 50)]
+    ),
     "Booleans": lambda X: X > 1,
     "float32": lambda X: X.astype(np.float32),
 }

@@ -97,6 +97,7 @@ WORKLOADS = [
     W("forest fit", fit, gaussian(20_000, 20, 5_000), trees=20),
     W("forest fit", fit, gaussian(10_000, 400, 5_000, classes=10), trees=10),
     W("forest fit", fit, friedman(20_000, 10, 5_000), trees=10),
+    W("forest fit", fit, gaussian(15_000, 200, 5_000, form="one-hot"), trees=20),
     W("forest fit", fit, bundled("digits"), trees=100),
     W("forest fit", fit, bundled("iris"), small=True, trees=100),
     W("forest predict", predict, gaussian(20_000, 20, 50_000), trees=50),

@@ -116,6 +116,7 @@ WORKLOADS = [
     W("fit, text columns", with_text, table("credit"), model=FOREST),
     W("voting fit", vote, USUAL),
     *(W("predict, other layouts", answer, FRAME, model=m) for m in (LOGISTIC, "GaussianNB", CART)),
+    W("predict, other layouts", answer, gaussian(3000, 300, 20_000, 5, "float32"), model=LOGISTIC),
     W("predict, other layouts", answer, DUMMIES, model=CART),
     W("predict, other layouts", answer, FORTRAN, model="Perceptron"),
     W("predict, other layouts", answer, FORTRAN, model=FOREST, n_estimators=10),

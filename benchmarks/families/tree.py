@@ -44,6 +44,7 @@ WORKLOADS = [
     W("CART fit", fit, gaussian(100_000, 20, 10_000), max_depth=4),
     W("CART fit", fit, gaussian(100_000, 20, 10_000), max_leaf_nodes=100),
     W("CART fit", fit, gaussian(100_000, 20, 10_000, form="few values")),
+    W("CART fit", fit, gaussian(15_000, 200, 5_000, form="one-hot")),
     W("CART fit", fit, gaussian(50_000, 20, 10_000, form="5% gaps")),
     W("CART fit", fit, friedman(100_000, 10, 10_000), model="Regressor"),
     W("CART fit", fit, photo()),

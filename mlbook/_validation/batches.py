@@ -14,19 +14,19 @@ from mlbook._validation.numbers import as_sparse
 from mlbook._validation.targets import as_labels
 
 
-def check_matrix(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
-    """`check_reals`, but sparse input becomes CSR."""
+def check_matrix(estimator: BaseEstimator, X: Any, *, reset: bool, in_order: bool = True) -> Any:
+    """`check_reals`, but sparse input becomes CSR. A mere product need not have it `in_order`."""
     if (rows := as_sparse(X)) is None:
         return check_reals(estimator, X, reset=reset)
-    return read_columns(estimator, X, lambda _: _as_canonical(rows), reset=reset)
 
+    def convert(_: Any) -> Any:
+        return csr_array(check_array(rows, accept_sparse="csr", dtype=np.float64, input_name="X"))
 
-def _as_canonical(X: Any) -> Any:
-    rows = csr_array(check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X"))
-    if not rows.has_canonical_format:  # SciPy would put it in order in place
-        rows = rows.copy()
-        rows.sum_duplicates()
-    return rows
+    matrix = read_columns(estimator, X, convert, reset=reset)
+    if in_order and not matrix.has_canonical_format:  # SciPy would put it in order in place
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
 
 
 def as_batch_labels(

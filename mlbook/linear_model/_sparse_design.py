@@ -10,6 +10,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from mlbook._products import medians
 from mlbook._scaling import shift_sparse
+from mlbook._sparse import without_repeats
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook._validation import as_sparse, is_finite
@@ -20,7 +21,7 @@ from mlbook.linear_model._matrices import (
     check_dense_size,
     refuse_values,
 )
-from mlbook.linear_model._sparse_rows import SparseRows, has_repeats
+from mlbook.linear_model._sparse_rows import SparseRows
 
 # A matrix with fewer cells, or with more of them filled, is quicker to make dense.
 FEWEST_CELLS, MOST_FILLED = 2**19, 0.1
@@ -215,10 +216,7 @@ class SparseDesign(Design):
         self._shift(self.X[some].toarray(), self.Y[some], self.roots[some], 0, block)
 
     def _read(self, X: Any) -> Any:
-        matrix = csr_array(as_matrix(X))
-        if has_repeats(matrix):
-            matrix = matrix.copy()
-            matrix.sum_duplicates()
+        matrix = without_repeats(csr_array(as_matrix(X)))
         if not is_finite(matrix.data):
             refuse_values(matrix)
         return matrix

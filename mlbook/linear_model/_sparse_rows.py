@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mlbook._compile import kernel, signed
+from mlbook._sparse import as_unsigned
 from mlbook._typing import Floats, Ints
 
 Parts = tuple[Ints, Ints, Floats]  # offsets, columns and values
@@ -17,7 +18,7 @@ class SparseRows:
         offsets = X.indptr[rows.start : rows.stop + 1]
         entries = slice(offsets[0], offsets[-1])
         values = X.data[entries] ** 2 if squared else X.data[entries]
-        self.parts = _unsigned(offsets - offsets[0]), _unsigned(X.indices[entries]), values
+        self.parts = as_unsigned(offsets - offsets[0]), as_unsigned(X.indices[entries]), values
 
     def times(self, table: Floats) -> Floats:
         """(X @ table)ᵀ."""
@@ -42,27 +43,7 @@ def pick(X: Any, rows: Ints, columns: Ints, out: Floats) -> None:
     """Add X[rows][:, columns] to the first columns of `out`, and the rest to its last."""
     place = np.full(X.shape[1], out.shape[1] - 1, np.uint32)
     place[columns] = np.arange(len(columns))
-    gather(_unsigned(X.indptr), _unsigned(X.indices), X.data, rows, place, out)
-
-
-def has_repeats(X: Any) -> bool:
-    """Whether a cell is stored twice. SciPy would sort every row to find out."""
-    return find_repeat(_unsigned(X.indptr), _unsigned(X.indices), np.full(X.shape[1], -1))
-
-
-def _unsigned(indices: Any) -> Any:
-    """Compiled code tests each signed index for a count from the end."""
-    return indices.view(f"u{indices.itemsize}")
-
-
-@kernel
-def find_repeat(offsets: Ints, columns: Ints, last_row: Ints) -> bool:
-    for i in range(len(offsets) - 1):
-        for e in range(offsets[i], offsets[i + 1]):
-            if last_row[columns[e]] == i:
-                return True
-            last_row[columns[e]] = i
-    return False
+    gather(as_unsigned(X.indptr), as_unsigned(X.indices), X.data, rows, place, out)
 
 
 @kernel

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array
 
 from mlbook._compile import kernel
+from mlbook._sparse import without_repeats
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook._validation import as_numbers, check_columns, naming_the_cause
@@ -43,8 +44,7 @@ class CountMatrix:
             if threshold is not None and threshold < 0:
                 raise ValueError("binarize must not be negative for sparse input.")
             if threshold is not None and not self.X.has_canonical_format:
-                self.X = self.X.copy()
-                self.X.sum_duplicates()
+                self.X = without_repeats(self.X)
             self.sparse = self.X.indptr, self.X.indices, self._checked(self.X.data)
 
     def class_totals(self, labels: Ints, weights: Floats, n_classes: int) -> Floats:

@@ -198,7 +198,7 @@ class BaseMLP(MLPParameters, ABC):
     def _outputs(self, X: Any, output: Activation = identity) -> Floats:
         """The last layer, with a row for each row of X."""
         check_is_fitted(self)
-        return outputs(self._layers(output), check_matrix(self, X, reset=False))
+        return outputs(self._layers(output), check_matrix(self, X, reset=False, in_order=False))
 
     @abstractmethod
     def _read_targets(self, y: Any, n_rows: int, classes: Any, is_new: bool) -> Array:

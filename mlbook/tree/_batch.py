@@ -30,6 +30,7 @@ class Batch(NamedTuple):
     offsets: Ints
     rows: NDArray[np.uint32]
     shares: Floats  # how many times each row counts: a part of it, or its copies in a bootstrap
+    constant: NDArray[np.bool_]  # [m, j]: column j is known to have one value in the m-th node
     entries: Floats = np.empty((0, 4))  # one for each row, while the nodes are being split
 
     def pieces(self, most_nodes: int, most_rows: int) -> Iterator["Batch"]:
@@ -40,9 +41,8 @@ class Batch(NamedTuple):
             last = min(first + most_nodes, fitting)
             span = slice(offsets[first], offsets[last])
             cut = offsets[first : last + 1] - span.start
-            yield Batch(
-                self.first_node + first, self.depth, cut, self.rows[span], self.shares[span]
-            )
+            parts = self.rows[span], self.shares[span], self.constant[first:last]
+            yield Batch(self.first_node + first, self.depth, cut, *parts)
             first = last
 
 

@@ -99,10 +99,9 @@ class Chooser:
 
         def score(task: int) -> None:
             scratch = make_scratch(int(min(largest, self.most_sorted)), self.most_cells, n_slots)
-            jobs = starts, stops, ties, candidates, cuts[task], cuts[task + 1], by_node, may_skip
-            score_splits(
-                self.data, batch.rows, batch.entries, *jobs, *self.kinds, self.rules, scratch, table
-            )
+            nodes = batch.rows, batch.entries, batch.constant, members, starts, stops
+            jobs = ties, candidates, cuts[task], cuts[task + 1], by_node, may_skip
+            score_splits(self.data, *nodes, *jobs, *self.kinds, self.rules, scratch, table)
 
         run_all(score, range(n_tasks), n_threads, blas=False)
         return table

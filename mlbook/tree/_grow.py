@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,7 +69,7 @@ class Problem(NamedTuple):
 def grow(problem: Problem, rng: Any, rows: Ints | None = None, n_jobs: int | None = None) -> Tree:
     """One tree, on these rows or on all of some weight. The threads share its features."""
     rows = heavy_rows(problem.weights) if rows is None else rows
-    pending = [Batch(0, 0, np.array([0, len(rows)]), rows.astype(np.uint32), np.ones(len(rows)))]
+    pending = [_roots(problem, [len(rows)], rows.astype(np.uint32), np.ones(len(rows)))]
     return Grower(problem, rng, n_jobs, may_share=True).grow(pending)
 
 
@@ -79,19 +80,23 @@ def grow_samples(problem: Problem, rng: Any, samples: Iterable[Floats]) -> list[
     """
     trees = []
     for team in [samples] if problem.plan.max_leaves is None else ([one] for one in samples):
-        pending = [_roots(problem.weights, team)]
+        pending = [_sampled_roots(problem, team)]
         n_roots = len(pending[0].offsets) - 1
         trees += separate(Grower(problem, rng, 1, may_share=False).grow(pending), n_roots)
     return trees
 
 
-def _roots(weights: Floats, samples: Iterable[Floats]) -> Batch:
+def _sampled_roots(problem: Problem, samples: Iterable[Floats]) -> Batch:
     rows, shares = [], []
     for sample in samples:
-        rows.append(heavy_rows(weights * sample).astype(np.uint32))
+        rows.append(heavy_rows(problem.weights * sample).astype(np.uint32))
         shares.append(sample.take(rows[-1]))
-    offsets = np.cumsum([0, *map(len, rows)])
-    return Batch(0, 0, offsets, np.concatenate(rows), np.concatenate(shares))
+    return _roots(problem, list(map(len, rows)), np.concatenate(rows), np.concatenate(shares))
+
+
+def _roots(problem: Problem, sizes: list[int], rows: NDArray[np.uint32], shares: Floats) -> Batch:
+    constant = np.zeros((len(sizes), len(problem.data.ranks)), bool)
+    return Batch(0, 0, np.array([0, *accumulate(sizes)]), rows, shares, constant)
 
 
 def heavy_rows(weights: Floats) -> Ints:
@@ -238,7 +243,9 @@ class Grower:
                 f"Column {name!r} has too many categories for its gaps to be shared among them. "
                 "Merge the rare ones, or fill the gaps with a name."
             )
-        out = Batch(first, batch.depth + 1, offsets, np.empty(size, np.uint32), np.empty(size))
+        parents = splits.members.repeat(self.tree.n_children[batch.first_node + splits.members])
+        parts = np.empty(size, np.uint32), np.empty(size), batch.constant.take(parents, axis=0)
+        out = Batch(first, batch.depth + 1, offsets, *parts)
         deal_rows(batch, splits.members, self.tree, children, out)
         return out
 

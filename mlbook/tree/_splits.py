@@ -226,6 +226,8 @@ def score_splits(
     data: Ranks,
     rows: NDArray[np.uint32],
     entries: Floats,
+    constant: NDArray[np.bool_],
+    members: Ints,
     starts: Ints,
     stops: Ints,
     ties: Floats,
@@ -254,7 +256,7 @@ def score_splits(
         j, result = candidates[m if len(candidates) > 1 else 0, s], results[s, m]
         result[GAIN], result[CUT], result[GAP_BRANCH], result[SPLIT_ENTROPY] = -math.inf, 0, 1, 0
         here, items = rows[starts[m] : stops[m]], entries[starts[m] : stops[m]]
-        if m == settled:
+        if m == settled or constant[members[m], j]:
             continue
         if by_node and job + 1 < last_job and data.ranks.size > CACHED_RANKS:
             s, later = place_of(job + 1, n_slots, n_nodes, by_node)
@@ -262,6 +264,7 @@ def score_splits(
             for row in rows[starts[later] : min(stops[later], starts[later] + ROWS_AHEAD)]:
                 prefetch(column, row)
         if is_constant(data.ranks[j], here):
+            constant[members[m], j] = True  # and so in every node below
             continue
         n_cells = (data.gap_rank[j] + 1) * len(scratch.totals)
         if n_cells <= min(len(here) // 2, len(scratch.cells)):

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from mlbook.linear_model import LogisticRegression, Perceptron, Ridge
+from mlbook.naive_bayes import BernoulliNB
 from mlbook.neural_network import MLPClassifier
 
 RNG = np.random.default_rng(0)
@@ -62,3 +63,19 @@ def test_a_sparse_frame_is_a_sparse_matrix_with_names(model):
     assert_array_equal(named.predict(frame), plain.predict(sparse.csr_array(X[:200])))
     with pytest.raises(ValueError, match="names"):
         named.predict(frame.iloc[:, ::-1])
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.float64])
+@pytest.mark.parametrize(
+    "model",
+    [Ridge(), LogisticRegression(), BernoulliNB(), MLPClassifier(4, max_iter=3, random_state=0)],
+    ids=str,
+)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_unsorted_rows_give_the_same_answer_and_stay_as_they_were(model, dtype):
+    ordered, y = sparse.csr_array(X[:300], dtype=dtype), X[:300, 0] > 0
+    unsorted = sparse.csr_array(X[:300, ::-1], dtype=dtype)[:, np.arange(70)[::-1]]
+    before, expected = unsorted.indices.copy(), clone(model).fit(ordered, y).predict(ordered)
+    assert not np.array_equal(before, ordered.indices)
+    assert_allclose(clone(model).fit(unsorted, y).predict(unsorted), expected, atol=1e-9)
+    assert_array_equal(unsorted.indices, before)

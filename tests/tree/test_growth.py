@@ -102,6 +102,19 @@ def test_sizes_at_which_the_sort_or_the_ranks_change_form(n):
     assert_allclose(ours, peer, atol=1e-9)
 
 
+@pytest.mark.parametrize("most_pairs", [200, 2**16])
+def test_a_deep_tree_on_one_hot_columns_equals_scikit_learns(monkeypatch, most_pairs):
+    monkeypatch.setattr(_grow, "MOST_PAIRS", most_pairs)  # small batches must inherit correctly too
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(n)[rng.integers(n, size=6000)] for n in (40, 9, 3)])
+    y, w = X @ rng.normal(size=52) + rng.normal(size=6000), rng.random(6000)
+    ours, peer = (
+        Model().fit(X, y, w) for Model in (DecisionTreeRegressor, theirs.DecisionTreeRegressor)
+    )
+    assert ours.get_n_leaves() == len(np.unique(X, axis=0))
+    assert_allclose(np.sort(ours.tree_.impurity), np.sort(peer.tree_.impurity), atol=1e-9)
+
+
 @given(seeds, st.integers(3, 50), st.sampled_from([0, 0.1, 0.4]))
 def test_c45_equals_its_definition(seed, n, gaps):
     X, frame, y, _ = mixed(seed, n, gaps)
