@@ -1,7 +1,6 @@
 """A regression's sparse rows. Centring would fill them, so their means are taken out afterwards."""
 
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,6 @@ from mlbook.linear_model._sparse_rows import SparseRows
 FEWEST_CELLS, MOST_FILLED = 2**19, 0.1
 # The rows are dealt into up to this many shares of at least so many entries, for any threads.
 MOST_SHARES, SHARE_ENTRIES = 4, 200_000
-LONGEST_SHORT_ROW = 12
 # `gram_times` takes as long, for each entry, as so many operations of a factorisation.
 STEP_COST = 60
 
@@ -124,25 +122,6 @@ class SparseDesign(Design):
         return SparseDesign(
             rows, rows, self.targets, self.weights, self.fit_intercept, self.n_threads
         )
-
-    @cached_property
-    def repeated_gram_times(self) -> Callable[[Floats], Floats]:
-        """`gram_times` for hundreds of calls.
-
-        Short rows, such as one-hot ones, share most of their products, so those are added up once.
-        Weights would round the sums, and exact combinations of columns would stop being exact.
-        """
-        rows, sizes, N = self.rows, np.diff(self.rows.indptr), len(self.weights)
-        is_short = np.einsum("i,i", sizes, sizes, dtype=float) <= LONGEST_SHORT_ROW * rows.nnz
-        if not is_short or np.ptp(self.weights) or (gram := rows.T @ rows).nnz > 2 * rows.nnz:
-            return self.gram_times
-        means, gram = rows.sum(axis=0) / N * self.fit_intercept, gram.T  # by rows
-
-        def times(W: Floats) -> Floats:
-            products = [gram @ w / N - means * np.einsum("j,j", means, w) for w in W.T]
-            return np.asarray((products * self.varies).T)
-
-        return times
 
     def gram_times(self, W: Floats) -> Floats:
         """XᵀXW, in one visit to each share of the rows."""

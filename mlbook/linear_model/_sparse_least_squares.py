@@ -5,6 +5,8 @@ cannot see a tiny difference between columns. Counts have one only if they are b
 values need a further check.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +15,7 @@ from mlbook.linear_model._conjugate import MOST_STEPS, Arrived, iterate
 from mlbook.linear_model._least_squares import shortest_of
 from mlbook.linear_model._sparse_design import SparseDesign
 
-FEWEST_STEPS = 100
+FEWEST_STEPS, LONGEST_SHORT_ROW = 100, 12
 # The greatest value, and ratio of weights, in a table of counts; and what an exact fit may leave.
 MOST_COUNT, LEFT_OVER = 1000, 1e-8
 # A column is clearly new if the others leave this share of its length.
@@ -32,7 +34,7 @@ def shortest_by_conjugate_gradients(design: SparseDesign) -> Floats | None:
     is_even = weights.max() <= MOST_COUNT * weights.min()
     try:
         if is_even and is_count.all():
-            return _fit(design, design.targets, _steps_allowed(design))
+            return Iteration(design, _steps_allowed(design)).fit(design.targets)
         if is_even and is_count.any() and np.sum(~is_count) * len(weights) <= 2 * rows.nnz:
             return _beside_counts(design, is_count)
         return _exact_fit(design) if d >= design.n_rows else None
@@ -48,7 +50,7 @@ def _steps_allowed(design: SparseDesign) -> int:
 
 def _exact_fit(design: SparseDesign) -> Floats:
     """With more columns than rows, there are usually no residuals in which a signal could hide."""
-    W = _fit(design, design.targets, _steps_allowed(design))
+    W = Iteration(design, _steps_allowed(design)).fit(design.targets)
     left = design.residuals(W)[1] / design.weights.min() * design.weights.mean()
     if np.any(left > LEFT_OVER**2 * design.target_squares()):
         raise Unsettled
@@ -62,14 +64,15 @@ def _beside_counts(design: SparseDesign, is_count: NDArray[np.bool_]) -> Floats:
     a column is *tied*: it shares its weight with them.
     """
     n_steps, counts = _steps_allowed(design), design.of_sparse_columns(is_count)
+    on_counts = Iteration(counts, n_steps)
     (others,) = np.nonzero(~is_count & design.varies)
     Z, k = design.rows[:, others].toarray() - design.means[others], len(others)
     norms, noise = design.norms[others], design.noise()[others]
 
-    left = _unexplained(counts, np.hstack([Z, design.targets]), n_steps)
+    left = on_counts.unexplained(np.hstack([Z, design.targets]))
     is_tied = counts.lengths(left[:, :k]) < CLEARLY_NEW * norms
     if is_tied.any():  # what is left may be only the iteration's error, so fit that in turn
-        rest = _unexplained(counts, left[:, :k][:, is_tied], n_steps)
+        rest = on_counts.unexplained(left[:, :k][:, is_tied])
         if np.any(counts.lengths(rest) > noise[is_tied]):
             raise Unsettled
         left[:, :k][:, is_tied] = Z[:, is_tied]  # these must be clearly unlike each other too
@@ -80,32 +83,53 @@ def _beside_counts(design: SparseDesign, is_count: NDArray[np.bool_]) -> Floats:
 
     W = np.zeros((design.d, design.targets.shape[1]))
     W[others] = slopes * ~is_tied[:, None] / norms[:, None]
-    V = _fit(counts, np.hstack([Z[:, is_tied], design.targets - Z @ W[others]]), n_steps)
+    V = on_counts.fit(np.hstack([Z[:, is_tied], design.targets - Z @ W[others]]))
     shared = np.append(np.flatnonzero(is_count), others[is_tied])
     W[shared] = shortest_of(*np.hsplit(V, [is_tied.sum()])) if is_tied.any() else V
     return W
 
 
-def _unexplained(design: SparseDesign, targets: Floats, n_steps: int) -> Floats:
-    """The residuals. Every best fit has the same ones, so the columns may be scaled, for speed."""
-    scales = 1 / np.where(design.varies, design.centred_squares[: design.d], np.inf)
-    W = _fit(design, targets, n_steps, scales)
-    left = targets - design.rows @ W
-    return np.asarray(left - design.fit_intercept * design.mean(left))
+class Iteration:
+    """Fits any targets to a design's columns, or raises `Unsettled` after `n_steps`."""
+
+    def __init__(self, design: SparseDesign, n_steps: int) -> None:
+        self.design, self.n_steps, self.times = design, n_steps, _quickest_product(design)
+
+    def fit(self, targets: Floats, scales: Floats | None = None) -> Floats:
+        """Without `scales`, W stays a combination of the rows, so it is the shortest best fit."""
+        design = self.design
+        products = np.asfortranarray(design.products(targets))  # NumPy is slow on short rows
+        rounding = np.outer(design.lengths(targets), design.sum_noise()).T
+
+        def has_arrived(_: Floats, correlations: Floats) -> Arrived:
+            return np.asarray((abs(correlations) <= rounding).all(axis=0))
+
+        scales = np.ones(design.d) if scales is None else scales
+        if (W := iterate(self.times, products, scales, has_arrived, self.n_steps)) is None:
+            raise Unsettled
+        return W
+
+    def unexplained(self, targets: Floats) -> Floats:
+        """The residuals. Every best fit has the same ones, so the steps may be scaled for speed."""
+        design = self.design
+        scales = 1 / np.where(design.varies, design.centred_squares[: design.d], np.inf)
+        left = targets - design.rows @ self.fit(targets, scales)
+        return np.asarray(left - design.fit_intercept * design.mean(left))
 
 
-def _fit(
-    design: SparseDesign, targets: Floats, n_steps: int, scales: Floats | None = None
-) -> Floats:
-    """Without `scales`, W stays a combination of the rows, so it is the shortest best fit."""
-    products = np.asfortranarray(design.products(targets))  # NumPy is slow on short rows
-    rounding = np.outer(design.lengths(targets), design.sum_noise()).T
+def _quickest_product(design: SparseDesign) -> Callable[[Floats], Floats]:
+    """W → XᵀXW. Short rows, such as one-hot ones, share most of their products: add those up once.
 
-    def has_arrived(_: Floats, correlations: Floats) -> Arrived:
-        return np.asarray((abs(correlations) <= rounding).all(axis=0))
+    Weights would round the sums, and exact combinations of columns would stop being exact.
+    """
+    rows, sizes, N = design.rows, np.diff(design.rows.indptr), design.n_rows
+    is_short = np.einsum("i,i", sizes, sizes, dtype=float) <= LONGEST_SHORT_ROW * rows.nnz
+    if not is_short or np.ptp(design.weights) or (gram := rows.T @ rows).nnz > 2 * rows.nnz:
+        return design.gram_times
+    means, gram = rows.sum(axis=0) / N * design.fit_intercept, gram.T  # by rows
 
-    scales = np.ones(design.d) if scales is None else scales
-    W = iterate(design.repeated_gram_times, products, scales, has_arrived, n_steps)
-    if W is None:
-        raise Unsettled
-    return W
+    def times(W: Floats) -> Floats:
+        products = [gram @ w / N - means * np.einsum("j,j", means, w) for w in W.T]
+        return np.asarray((products * design.varies).T)
+
+    return times
