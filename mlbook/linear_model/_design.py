@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from mlbook._products import medians, sample_size
 from mlbook._threads import blocks, count_threads, run_all
@@ -25,6 +26,7 @@ WIDEST_SHARED = 400
 # Up to this width, a block is stored by columns.
 WIDEST_NARROW = 20
 N_SAMPLED = 31
+MOST_LOST = 1e-4  # the share of a column that may be put down to its rounding to 32 bits
 
 
 def triangle_of(matrix: Floats) -> Floats:
@@ -43,6 +45,8 @@ class Design:
     norms: Floats
     centred_squares: Floats
     varies: NDArray[np.bool_]
+    # With no penalty to tame it, a fit would follow the rounding errors of 32-bit columns.
+    allows_for_singles = False
 
     def __init__(
         self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int | None = None
@@ -163,23 +167,32 @@ class Design:
 
     def noise(self) -> Floats:
         """How far rounding, in the data and in our sums, may have moved each column of X."""
-        origin, norms = abs(self.origin[: self.d]), self.norms[: self.d]
-        stored = 2 * EPSILON * origin + self._is_single * SINGLE_EPSILON * (origin + norms)
-        return np.asarray(stored + self.sum_noise())
+        noise = self._double_noise()
+        return noise + self._single_noise if self.allows_for_singles else noise
+
+    def sum_noise(self) -> Floats:
+        """The part of that noise which our sums add."""
+        return np.asarray(32 * EPSILON * np.sqrt(max(self.n_rows, self.d)) * self.norms[: self.d])
+
+    def _double_noise(self) -> Floats:
+        return 2 * EPSILON * abs(self.origin[: self.d]) + self.sum_noise()
 
     @cached_property
-    def _is_single(self) -> NDArray[np.bool_]:
-        """Which of the user's columns were rounded to 32 bits; or whether all were."""
+    def _single_noise(self) -> Floats:
+        """Of the user's columns in 32 bits. Whole numbers are taken to be exact, if they fit."""
         types = (
             self.source.dtypes
             if hasattr(self.source, "iloc")
             else [getattr(self.source, "dtype", 0)]
         )
-        return np.array([getattr(kind, "type", None) is np.float32 for kind in types])
-
-    def sum_noise(self) -> Floats:
-        """The part of that noise which our sums add."""
-        return np.asarray(32 * EPSILON * np.sqrt(max(self.n_rows, self.d)) * self.norms[: self.d])
+        is_single = np.array([getattr(kind, "type", None) is np.float32 for kind in types])
+        if not is_single.any():
+            return np.zeros(self.d)
+        sample = self.X[:: 1 + len(self.Y) // N_SAMPLED]
+        sample = sample.toarray() if issparse(sample) else sample
+        is_rounded = is_single & ((sample != sample.round()) | (abs(sample) > 2**24)).any(axis=0)
+        origin, norms = abs(self.origin[: self.d]), self.norms[: self.d]
+        return is_rounded * np.minimum(SINGLE_EPSILON / 2 * (origin + norms), MOST_LOST * norms)
 
     def _read(self, X: Any) -> Any:
         return read_matrix(X)
@@ -204,7 +217,7 @@ class Design:
                 check_spread(float(spread), f"Column {names[j]!r} of X" if j < self.d else "y")
         self.means, self.norms = sums * self.fit_intercept, np.sqrt(squares)
         self.centred_squares = squares - self.means**2
-        self.varies = self.norms[: self.d] > self.noise()
+        self.varies = self.norms[: self.d] > self._double_noise()
 
     def _fill(self, first: int, block: Floats) -> None:
         self._shift(self.X, self.Y, self.roots, first, block)

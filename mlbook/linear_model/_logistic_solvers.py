@@ -24,6 +24,7 @@ SOLVERS = ["lbfgs", "newton", "newton-cholesky", "bfgs", "dfp", "gradient_descen
 ENDLESS: dict[str, Any] = {"tol": 0, "max_iter": 2**62}  # `Solver` does the stopping
 # Closer than this, J itself is lost in rounding, and the gradient soon will be.
 CLOSE = 1e-7
+WILD_SQUARE = 1e5  # of a row, in units of the columns' spreads
 
 Epochs = Callable[[Floats], Iterator[optimize.StochasticStep]]
 
@@ -46,21 +47,23 @@ class Solver:
             tol = math.sqrt(tol)
         elif is_free:  # the last stretch shows whether the weights are still growing
             tol = min(tol, 1e-6)
+        goal = min(tol, CLOSE) if self.name != "sgd" and self._has_wild_row() else tol
         closest, closest_at, landmark = math.inf, 0, None
         for here in self._path(start):
             yield here
-            distance = self._distance(here, max(tol, 1e-4 if is_free else CLOSE))
+            distance = self._distance(here, max(goal, 1e-4 if is_free else CLOSE))
             if distance < closest:
                 closest, closest_at = distance, here.t
             if landmark is None and distance <= 1e-4:
                 landmark = here.theta
-            has_arrived = distance <= tol or (closest <= CLOSE and here.t > closest_at + 30)
+            has_arrived = distance <= goal or (closest <= CLOSE and here.t > closest_at + 30)
             if has_arrived or here.t >= max_iter:
                 break
             if is_free and here.value < 1e-3 and self._splits_every_row(here):
                 break
         else:
             has_arrived = self._distance(here, 10 * CLOSE) <= 10 * CLOSE
+        has_arrived = has_arrived or (goal < tol and self._distance(here, tol) <= tol)
         if is_free and self._splits_every_row(here):
             _warn_separable("all the rows")
         elif is_free and landmark is not None and self._only_gains(here.theta - landmark):
@@ -160,6 +163,11 @@ class Solver:
             self._refresh(here)
         promise = here.gradient @ self.preconditioner(here.gradient)
         return math.sqrt(abs(promise) / max(here.value, 1e-300))
+
+    def _has_wild_row(self) -> bool:
+        """It can hide even a slope that passes the test in `_distance`, so the fit must go on."""
+        squares = self.objective.design.row_squares
+        return bool(squares.max() > WILD_SQUARE and squares.max() > 1000 * np.median(squares))
 
     def _splits_every_row(self, here: Step) -> bool:
         return self.objective._margin_range(here.theta)[0] > 0

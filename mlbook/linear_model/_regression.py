@@ -95,6 +95,7 @@ class LinearRegression(LinearRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit one target, or each column of a two-dimensional y."""
         design = self._design(X, y, sample_weight)
+        design.allows_for_singles = True
         W = shortest_by_conjugate_gradients(design) if isinstance(design, SparseDesign) else None
         self.rank_: int | None = None
         self.solver_ = "conjugate gradients"

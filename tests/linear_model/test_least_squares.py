@@ -211,3 +211,26 @@ def test_a_total_in_32_bits_is_still_the_sum_of_its_parts(form, offset):
     model = LinearRegression().fit(form(X), y)
     assert model.rank_ == 2
     assert_allclose(model.coef_, np.linalg.pinv(X - X.mean(axis=0), 1e-10) @ y, atol=1e-4)
+
+
+@pytest.mark.parametrize("model", [LinearRegression(), Ridge(1e-3)], ids=str)
+@pytest.mark.parametrize(
+    "case", ["years squared", "identifiers", "dates", "start and end", "cubic"]
+)
+def test_a_real_difference_in_32_bits_is_not_taken_for_rounding(model, case):
+    rng = np.random.default_rng(0)
+    k, start, t = (
+        rng.integers(6, size=400),
+        rng.integers(10**6, 16 * 10**6, 400),
+        np.arange(400) % 35,
+    )
+    X, y = {
+        "years squared": (np.c_[2022 + k, (2022 + k) ** 2], (k - 2) ** 2),
+        "identifiers": (np.c_[12_000_000 + k], k),
+        "dates": (np.c_[20240101 + k], k),
+        "start and end": (np.c_[start, start + k], k),
+        "cubic": ((1990.0 + t[:, None]) ** [1, 2, 3], (t - 17) ** 3),
+    }[case]
+    single = X.astype(np.float32)
+    double = single.astype(float)
+    assert_allclose(model.fit(single, y).predict(single), model.fit(double, y).predict(double))

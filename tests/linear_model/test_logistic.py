@@ -568,3 +568,15 @@ def test_classes_that_share_a_preconditioner_reach_the_optimum_in_few_steps():
     model = LogisticRegression(tol=1e-7).fit(X, y)
     assert abs(scaled_gradient(model, X, y, np.ones(len(y)))).max() < 1e-4
     assert model.n_iter_ < 200  # with a diagonal, there are about 850
+
+
+@pytest.mark.parametrize("wild", [1e4, 1e6, 1e9])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wild_cell_hides_no_slope_in_a_column_that_others_nearly_explain(seed, wild):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(600, 8)) @ rng.normal(size=(8, 60)) / 3 + 0.05 * rng.normal(size=(600, 60))
+    y = (X[:, :4] + rng.gumbel(size=(600, 4))).argmax(axis=1)
+    # Without the row, the least objective can only be lower. This sign lets it cost nothing.
+    best = theirs(X[1:], y[1:])
+    y[0], X[0, 50] = best.coef_[:, 50].argmax(), wild
+    assert total(LogisticRegression().fit(X, y), X, y) < total(best, X[1:], y[1:]) * (1 + 1e-7)
