@@ -180,11 +180,8 @@ class Design:
     @cached_property
     def _single_noise(self) -> Floats:
         """Of the user's columns in 32 bits. Whole numbers are taken to be exact, if they fit."""
-        types = (
-            self.source.dtypes
-            if hasattr(self.source, "iloc")
-            else [getattr(self.source, "dtype", 0)]
-        )
+        source = self.source
+        types = source.dtypes if hasattr(source, "iloc") else [getattr(source, "dtype", None)]
         is_single = np.array([getattr(kind, "type", None) is np.float32 for kind in types])
         if not is_single.any():
             return np.zeros(self.d)
