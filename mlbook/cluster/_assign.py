@@ -4,7 +4,7 @@ import numpy as np
 
 from mlbook._compile import rough_kernel, unsigned
 from mlbook._typing import Floats, Ints
-from mlbook.cluster._pairs import label_long_rows, tighten
+from mlbook.cluster._pairs import UNDERFLOW, label_long_rows, tighten
 from mlbook.cluster._rows import Rows
 from mlbook.cluster._tiles import Labels, nearest_two, new_scratch
 
@@ -13,7 +13,6 @@ SCREEN_COLUMNS = range(8, 10_000)  # with more, its rounding would prove nothing
 SCREEN_WORK = 200_000
 SCREEN_SHARE = 0.15  # with more rows in doubt, it is quicker to screen them all
 FEW_CENTRES = 8
-UNDERFLOW = 1e-150  # a shorter distance may vanish when squared
 
 
 class Assignment:

@@ -10,6 +10,7 @@ from mlbook._typing import Floats, Ints, Reals
 from mlbook.cluster._tiles import Labels, fetch_ahead
 
 NARROW = 4
+UNDERFLOW = 1e-150  # a shorter distance may vanish when squared
 LARGEST = 1e300  # a greater square leaves its row in doubt
 
 
@@ -23,6 +24,17 @@ def _squared_distance(X: Reals, i: int, centres: Floats, c: int) -> float:
         for j in range(X.shape[1]):
             total += (X[row, j] - centres[centre, j]) ** 2
     return total
+
+
+@inlined
+def _doubtful_first(rows: Ints, upper: Floats, lower: Floats, margin: float) -> int:
+    """Count them too. It is a loop of its own, so that no measurement waits for the one before."""
+    n_doubtful = 0
+    for place in range(len(rows)):
+        i = unsigned(rows[place])
+        rows[unsigned(n_doubtful)] = i
+        n_doubtful += upper[i] * margin + UNDERFLOW >= lower[i]
+    return n_doubtful
 
 
 @rough_kernel
@@ -43,16 +55,11 @@ def tighten(
     margin: float,
 ) -> int:
     """Measure these rows' own centres. Put those still in doubt first, and count them."""
-    n_doubtful = 0
     for place in range(len(rows)):
         fetch_ahead(X, rows, place)
         i = unsigned(rows[place])
         upper[i] = math.sqrt(_squared_distance(X, i, centres, labels[i]))
-    for place in range(len(rows)):  # apart, so that no measurement waits for the one before
-        i = unsigned(rows[place])
-        rows[unsigned(n_doubtful)] = i
-        n_doubtful += upper[i] * margin + 1e-150 >= lower[i]
-    return n_doubtful
+    return _doubtful_first(rows, upper, lower, margin)
 
 
 @rough_kernel
@@ -66,7 +73,7 @@ def label_long_rows(
     margin: float,
 ) -> int:
     """Label and bound these rows, with no copy. Put near ties first, and count them."""
-    n_doubtful, last = 0, len(centres) - 1
+    last = len(centres) - 1
     for place in range(len(rows)):
         fetch_ahead(X, rows, place)
         i = unsigned(rows[place])
@@ -80,6 +87,4 @@ def label_long_rows(
             second = min(second, max(to_u, to_v), max(best, min(to_u, to_v)))
             best = min(best, to_u, to_v)
         labels[i], upper[i], lower[i] = winner, math.sqrt(best), math.sqrt(second)
-        rows[unsigned(n_doubtful)] = i
-        n_doubtful += upper[i] * margin + 1e-150 >= lower[i]
-    return n_doubtful
+    return _doubtful_first(rows, upper, lower, margin)

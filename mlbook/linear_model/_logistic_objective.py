@@ -167,7 +167,11 @@ class LogisticObjective:
 
     def _of_rows(self, rows: Ints) -> "LogisticObjective":
         """The objective of a sample of the rows, with the same parameters."""
-        design, n_classes = self.design.of_rows(rows), max(2, self.n_scores)
+        return self._on(self.design.of_rows(rows), rows)
+
+    def _on(self, design: Design, rows: Ints | slice = slice(None)) -> "LogisticObjective":
+        """The same labels, weights and penalty, with another design for these rows."""
+        n_classes = max(2, self.n_scores)
         return self._of_design(design, self.labels[rows], self.shares[rows], n_classes, self.lam)
 
     def _margin_range(self, theta: Floats) -> tuple[float, float]:

@@ -41,13 +41,8 @@ class RowSpace:
         self.basis, self.triangle = order[:rank] - 1, factor[:rank, :rank]
         X = factor[np.argsort(order)]
         scale = np.hypot(np.sqrt(whole.shares @ X**2), math.sqrt(whole.lam))
-        self.objective = LogisticObjective._of_design(
-            Design(X, np.zeros(len(scale)), scale, bool(design.one), design.n_jobs),
-            whole.labels,
-            whole.shares,
-            max(2, whole.n_scores),
-            whole.lam,
-        )
+        narrow = Design(X, np.zeros(len(scale)), scale, bool(design.one), design.n_jobs)
+        self.objective = whole._on(narrow)
 
     def widen(self, theta: Floats) -> Floats:
         """The whole objective's parameters that give the same scores."""

@@ -28,42 +28,39 @@ class Unsettled(Exception):
 
 def shortest_by_conjugate_gradients(design: SparseDesign) -> Floats | None:
     """Of equally good fits, the one of least norm; or None, if X should be factorised."""
+    if (n_steps := design.steps_of_a_factorisation()) < FEWEST_STEPS:
+        return None
+    n_steps = min(n_steps, MOST_STEPS)
     d, rows, weights = design.d, design.rows, design.weights
     is_odd = (abs(rows.data) > MOST_COUNT) | (rows.data != rows.data.round())
     is_count = np.bincount(rows.indices[is_odd], minlength=d) == 0
     is_even = weights.max() <= MOST_COUNT * weights.min()
     try:
         if is_even and is_count.all():
-            return Iteration(design, _steps_allowed(design)).fit(design.targets)
+            return Iteration(design, n_steps).fit(design.targets)
         if is_even and is_count.any() and np.sum(~is_count) * len(weights) <= 2 * rows.nnz:
-            return _beside_counts(design, is_count)
-        return _exact_fit(design) if d >= design.n_rows else None
+            return _beside_counts(design, is_count, n_steps)
+        return _exact_fit(design, n_steps) if d >= design.n_rows else None
     except Unsettled:
         return None
 
 
-def _steps_allowed(design: SparseDesign) -> int:
-    if (n_steps := design.steps_of_a_factorisation()) < FEWEST_STEPS:
-        raise Unsettled
-    return min(n_steps, MOST_STEPS)
-
-
-def _exact_fit(design: SparseDesign) -> Floats:
+def _exact_fit(design: SparseDesign, n_steps: int) -> Floats:
     """With more columns than rows, there are usually no residuals in which a signal could hide."""
-    W = Iteration(design, _steps_allowed(design)).fit(design.targets)
+    W = Iteration(design, n_steps).fit(design.targets)
     left = design.residuals(W)[1] / design.weights.min() * design.weights.mean()
     if np.any(left > LEFT_OVER**2 * design.target_squares()):
         raise Unsettled
     return W
 
 
-def _beside_counts(design: SparseDesign, is_count: NDArray[np.bool_]) -> Floats:
+def _beside_counts(design: SparseDesign, is_count: NDArray[np.bool_], n_steps: int) -> Floats:
     """A few other columns get their weights from what the counts leave of them, and of the targets.
 
     The counts may leave nothing of a column, as a product's name leaves nothing of its price. Such
     a column is *tied*: it shares its weight with them.
     """
-    n_steps, counts = _steps_allowed(design), design.of_sparse_columns(is_count)
+    counts = design.of_sparse_columns(is_count)
     on_counts = Iteration(counts, n_steps)
     (others,) = np.nonzero(~is_count & design.varies)
     Z, k = design.rows[:, others].toarray() - design.means[others], len(others)
