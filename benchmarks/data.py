@@ -148,9 +148,9 @@ def documents(n: int, d: int, classes: int) -> Input:
     def load() -> Data:
         rng = np.random.default_rng(0)
         y = rng.integers(classes, size=2 * n)
-        words = (d ** rng.random((2 * n, 100))).astype(int)
+        words = (d ** rng.random((2 * n, 100))).astype(np.int32)  # as a vectoriser's are
         words[:, :5] = (words[:, :5] + 50 * y[:, None]) % d
-        rows = np.repeat(np.arange(2 * n), 100)
+        rows = np.repeat(np.arange(2 * n, dtype=np.int32), 100)
         X = scipy.sparse.csr_array((np.ones(words.size, int), (rows, words.ravel())), (2 * n, d))
         return Data(X[:n], y[:n], X[n:], y[n:])
 

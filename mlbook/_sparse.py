@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 
 from mlbook._compile import kernel
 from mlbook._typing import Ints
@@ -14,6 +15,18 @@ def without_repeats(X: Any) -> Any:
         X = X.copy()
         X.sum_duplicates()
     return X
+
+
+def filled_columns(X: Any) -> tuple[Ints, Any]:
+    """The columns in which X stores entries, and X with only those. The first is always kept."""
+    if not issparse(X):
+        return np.arange(X.shape[1]), X
+    is_filled = np.zeros(X.shape[1], bool)
+    is_filled[0] = is_filled[X.indices] = True
+    columns, place = np.flatnonzero(is_filled), np.empty(X.shape[1], X.indices.dtype)
+    place[columns] = np.arange(len(columns))
+    narrow = csr_array((X.data, place.take(X.indices), X.indptr), (X.shape[0], len(columns)))
+    return columns, without_repeats(narrow)
 
 
 def as_unsigned(indices: Any) -> Any:

@@ -1,3 +1,4 @@
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -185,6 +186,14 @@ def test_a_refused_batch_changes_nothing(model):
         assert_array_equal(fitted.predict_proba(X + 1), expected)
     if model is CategoricalNB:
         assert fitted.partial_fit(X, y).categories_ == [[0, 1, 2, 3]] * 5
+
+
+@pytest.mark.parametrize("model", [MultinomialNB, BernoulliNB])
+def test_tables_that_are_put_off_survive_a_pickle_and_a_later_change_of_alpha(model):
+    X, y, _ = sample(0)
+    online = model(alpha=0.3).fit(X[:30], y[:30]).partial_fit(X[30:], y[30:]).set_params(alpha=9)
+    for each in pickle.loads(pickle.dumps(online)), online:
+        close(each.feature_log_prob_, model(alpha=0.3).fit(X, y).feature_log_prob_)
 
 
 def test_a_column_that_is_constant_but_for_rounding_is_left_out():

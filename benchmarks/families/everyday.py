@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from benchmarks.data import Data, bundled, friedman, gaussian, mixed, rearranged, table
+from benchmarks.data import Data, bundled, documents, friedman, gaussian, mixed, rearranged, table
 from benchmarks.measure import Contest
 from benchmarks.measure import Workload as W
 from benchmarks.models import answers, as_good, fits, pair
@@ -54,6 +54,7 @@ def stream(data: Data, model: str = "GaussianNB", batch: int = 1000) -> Contest:
         for start in range(0, len(data.y), batch):
             rows = slice(start, start + batch)
             learner.partial_fit(data.X[rows], data.y[rows], classes=classes)
+        learner.predict(data.X[:1])  # a model may have put off some of its work
         return learner
 
     return Contest(lambda: run(a), lambda: run(b), as_good(data))
@@ -134,6 +135,11 @@ WORKLOADS = [
         gaussian(500_000, 25, 5000, classes=3),
         model=LOGISTIC,
         batch=50_000,
+    ),
+    W("`partial_fit`", stream, gaussian(200_000, 40, 5000), model=LOGISTIC, batch=5000),
+    *(
+        W("`partial_fit`", stream, documents(20_000, 2**18, 2), model=model)
+        for model in (LOGISTIC, "Perceptron", "MultinomialNB", "BernoulliNB")
     ),
     W("grid search", search, SMALL, model="SVC", C=[0.3, 3]),
     W("grid search", search, SMALL, model=CART, max_depth=[3, 6, None]),

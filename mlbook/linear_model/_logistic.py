@@ -12,6 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from mlbook import losses
 from mlbook._decisions import decisions, winners
 from mlbook._solving import run
+from mlbook._sparse import filled_columns
 from mlbook._threads import one_blas_thread
 from mlbook._typing import Floats, Ints
 from mlbook._validation import (
@@ -28,9 +29,10 @@ from mlbook._validation import (
 )
 from mlbook.linear_model._logistic_design import Design, typical_values
 from mlbook.linear_model._logistic_objective import LogisticObjective, check_price
-from mlbook.linear_model._logistic_online import Seen, Stochastic
+from mlbook.linear_model._logistic_online import Stochastic, faded
 from mlbook.linear_model._logistic_solvers import SOLVERS, Solver
 from mlbook.linear_model._matrices import as_matrix, refuse_values
+from mlbook.linear_model._running_scales import Seen
 from mlbook.linear_model._scores import linear_scores
 
 
@@ -55,7 +57,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
     random_state : int, RandomState or None
         Orders the rows for "sgd" and `partial_fit`.
     solver : {"lbfgs", "newton", "bfgs", "dfp", "gradient_descent", "sgd"}
-        An optimiser of `mlbook.optimize`. "newton-cholesky" is another name for "newton".
+        The optimisers of chapters 5 and 6. "newton-cholesky" is another name for "newton".
     max_iter : int
         The most steps, or for "sgd" the most passes over the rows.
     verbose : bool
@@ -67,8 +69,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
     learning_rate : float or None
         The first step size of "sgd" and `partial_fit`, on scaled columns. None chooses one.
     batch_size : int
-        Their number of rows for each update. Late in a long stream, when its steps are short,
-        `partial_fit` takes several batches in one update.
+        Their number of rows for each update.
 
     Attributes
     ----------
@@ -138,18 +139,17 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         )
         # BLAS's own threads would fight ours, and their number would change the rounding.
         with one_blas_thread(), np.errstate(all="ignore"):
-            centre, spread = typical_values(matrix, weights, self.fit_intercept)
-            total = weights.sum()
-            seen = Seen(len(labels), total, centre, total * np.maximum(spread, 1e-120) ** 2, total)
+            seen = Seen.like(weights, *typical_values(matrix, weights, self.fit_intercept))
             objective, seen = self._objective(X, matrix, labels, weights, len(classes), seen)
-            stochastic = self._stochastic(self.random_state)
             solver = Solver(
-                objective, self.solver, lambda start: stochastic.epochs(objective, start, seen)
+                objective,
+                self.solver,
+                lambda start: self._stochastic(self._new_rng()).epochs(objective, start, seen),
             )
             start = self._parameters(objective) if can_resume else None
             last = run(solver.steps(start, self.tol, self.max_iter), self.verbose, name=self.solver)
         self.__dict__.pop("_rng", None)
-        return self._keep(classes, objective, last.theta, last.t, seen)
+        return self._keep(classes, *_coefficients(objective, last.theta), last.t, seen)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Make one pass of SGD over these rows. The first call must list all the `classes`.
@@ -162,19 +162,31 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         is_new = not self.__sklearn_is_fitted__()
         if is_new and classes is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
-        earlier, known = (Seen(), None) if is_new else (self._seen, self.classes_)
         matrix = read_columns(self, X, as_matrix, reset=is_new)
-        classes, labels = as_batch_labels(y, matrix.shape[0], classes, known)
+        N, d = matrix.shape
+        classes, labels = as_batch_labels(y, N, classes, None if is_new else self.classes_)
         check_two_classes(classes)
         weights = self._weigh(sample_weight, classes, labels)
         if is_new or not hasattr(self, "_rng"):
-            self._rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+            self._rng = self._new_rng()
+        earlier = Seen(0, 0.0, np.zeros((3, d))) if is_new else self._seen
+        # Hashed words can have a million columns, of which a batch fills a few.
+        columns, matrix = filled_columns(matrix)
         with np.errstate(all="ignore"):
-            seen = earlier.with_rows(matrix, weights, self.fit_intercept)
-            objective, seen = self._objective(X, matrix, labels, weights, len(classes), seen)
-        start = np.zeros(objective.n_parameters) if is_new else self._parameters(objective)
-        theta = self._stochastic(self._rng).one_pass(objective, start, seen)
-        return self._keep(classes, objective, theta, 1, seen)
+            seen = earlier.with_rows(matrix, weights, columns)
+            objective, seen = self._objective(
+                X, matrix, labels, weights, len(classes), seen, columns
+            )
+            start = np.zeros(objective.shape) if is_new else self._parameters(objective, columns)
+            stochastic = self._stochastic(self._rng)
+            theta, elapsed = stochastic.one_pass(objective, start, seen, earlier.n_rows)
+        (w, b), seen = _coefficients(objective, theta), earlier.merged(seen, columns)
+        if len(columns) < d:
+            shape = d, objective.n_scores
+            old = np.zeros(shape) if is_new else self.coef_.T.reshape(shape)
+            w, touched = faded(old, seen, bool(self.fit_intercept), objective.lam, elapsed), w
+            w[columns] = touched
+        return self._keep(classes, w, b, 1, seen)
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of ``classes_[1]``; or, with more classes, a score for each."""
@@ -216,37 +228,44 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         return as_weights(weights * factors[labels], len(labels))
 
     def _objective(
-        self, X: Any, matrix: Any, labels: Ints, weights: Floats, n_classes: int, seen: Seen
+        self,
+        X: Any,
+        matrix: Any,
+        labels: Ints,
+        weights: Floats,
+        n_classes: int,
+        seen: Seen,
+        columns: Ints | None = None,
     ) -> tuple[LogisticObjective, Seen]:
         """The objective on scaled columns. `seen` includes these rows, and gets their lengths."""
         lam = 0.0 if self.penalty is None else 1 / (self.C * seen.weight)
+        centre, spread = seen.scales(self.fit_intercept)
         # The penalty adds curvature too, and is all that a column in tiny units has.
-        scale = np.hypot(seen.spread(), math.sqrt(lam))
-        design = Design(matrix, seen.mean, scale, self.fit_intercept, self.n_jobs)
+        scale = np.hypot(spread, math.sqrt(lam))
+        design = Design(matrix, centre, scale, self.fit_intercept, self.n_jobs)
         if not np.isfinite(design.row_squares.max() + scale.max()):
-            refuse_values(X if hasattr(X, "columns") else matrix)
-        check_spread(scale.min(), f"Column {scale.argmin()} of X")
+            refuse_values(X if hasattr(X, "columns") else as_matrix(X))
+        j = scale.argmin()
+        check_spread(scale[j], f"Column {j if columns is None else columns[j]} of X")
         share, mean_square = weights.sum() / seen.weight, np.average(design.row_squares, 0, weights)
         return (
             LogisticObjective._of_design(design, labels, weights, n_classes, lam),
             seen._replace(row_square=(1 - share) * seen.row_square + share * mean_square),
         )
 
-    def _stochastic(self, random_state: Any) -> Stochastic:
-        return Stochastic(self.learning_rate, self.batch_size, random_state)
+    def _new_rng(self) -> np.random.Generator:
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
-    def _parameters(self, objective: LogisticObjective) -> Floats:
-        return objective.design.parameters(self.coef_.T, self.intercept_).ravel()
+    def _stochastic(self, rng: np.random.Generator) -> Stochastic:
+        return Stochastic(self.learning_rate, self.batch_size, rng)
 
-    def _keep(
-        self, classes: NDArray[Any], objective: LogisticObjective, theta: Floats, t: int, seen: Seen
-    ) -> Self:
-        table = theta.reshape(objective.shape)
-        if len(classes) > 2:  # of the equally good answers, the one that sums to 0 over the classes
-            table = table - table.mean(axis=1, keepdims=True)
-        w, self.intercept_ = objective.design.coefficients(table)
-        self.classes_, self.coef_, self.n_iter_ = classes, w.T, np.array([t], np.int32)
-        self._seen = seen
+    def _parameters(self, objective: LogisticObjective, columns: Ints | None = None) -> Floats:
+        w = self.coef_.T if columns is None else self.coef_.T.take(columns, axis=0)
+        return objective.design.parameters(w, self.intercept_).ravel()
+
+    def _keep(self, classes: NDArray[Any], w: Floats, b: Floats, t: int, seen: Seen) -> Self:
+        self.classes_, self.coef_, self.intercept_ = classes, w.T, b
+        self.n_iter_, self._seen = np.array([t], np.int32), seen
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -256,6 +275,13 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _coefficients(objective: LogisticObjective, theta: Floats) -> tuple[Floats, Floats]:
+    table = theta.reshape(objective.shape)
+    if table.shape[1] > 1:  # of the equally good answers, the one that sums to 0 over the classes
+        table = table - table.mean(axis=1, keepdims=True)
+    return objective.design.coefficients(table)
 
 
 def _probabilities(scores: Floats) -> Floats:

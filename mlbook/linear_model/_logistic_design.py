@@ -88,11 +88,11 @@ class Design:
     def coefficients(self, theta: Floats) -> tuple[Floats, Floats]:
         """The weights (d × scores) and intercepts for the user's own columns."""
         w = theta[:-1] * self.unit
-        return w, theta[-1] * self.one - self.centre @ w
+        return w, theta[-1] * self.one - np.einsum("j,jc", self.centre, w)
 
     def parameters(self, w: Floats, b: Floats) -> Floats:
         """The inverse of `coefficients`."""
-        return np.vstack([w / self.unit, (b + self.centre @ w) * self.one])
+        return np.vstack([w / self.unit, (b + np.einsum("j,jc", self.centre, w)) * self.one])
 
     def fold(self, theta: Floats) -> tuple[Floats, Floats]:
         """The weights and intercepts that suit the blocks of `sweep`."""
@@ -114,13 +114,16 @@ class Design:
             if isinstance(rows, slice):
                 return SparseRows(self.X, rows, squared)
             return SparseRows(self.X[rows], slice(0, len(rows)), squared)
-        # `take` is quicker than indexing, but would first copy a matrix in any other layout.
-        can_take = not isinstance(rows, slice) and self.X.flags.c_contiguous
-        values = self.X.take(rows, axis=0) if can_take else self.X[rows]
+        values = self._values(rows)
         if not (squared or self.subtracts):
             return dense_rows(values, n_scores)
         values = values - self.centre
         return dense_rows(np.square(values, out=values) if squared else values, n_scores)
+
+    def _values(self, rows: Any) -> Any:
+        # `take` is quicker than indexing, but would first copy a matrix in any other layout.
+        can_take = not isinstance(rows, slice) and self.X.flags.c_contiguous
+        return self.X.take(rows, axis=0) if can_take else self.X[rows]
 
     def sweep(self, visit: Callable[[slice, Floats], Any], n_scores: int) -> tuple[float, Floats]:
         """Call ``visit(rows, totals)`` for blocks that fit in the cache, on several threads.
@@ -172,7 +175,8 @@ class Design:
             pick(self.X, rows, columns, out)
         else:
             out = np.empty((len(rows), len(columns) + 1))
-            values = self.X[rows] if len(columns) == self.d else self.X[rows[:, None], columns]
+            is_whole = len(columns) == self.d
+            values = self._values(rows) if is_whole else self.X[rows[:, None], columns]
             np.subtract(values, self.centre[columns], out=out[:, :-1])
         out[:, -1] = self.one
         out *= np.append(self.unit[columns], 1)

@@ -1,141 +1,197 @@
-"""Stochastic gradient descent for logistic regression, on data that may arrive in batches."""
+"""Stochastic gradient descent for logistic regression, on data that may arrive in batches.
 
+`optimize.sgd` takes a gradient with an entry for every parameter. Here an update touches only the
+weights of the columns that its rows have. The others owe their penalty until they are next read.
+"""
+
+import itertools
 import math
 from collections.abc import Iterator
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from scipy.sparse import issparse
-from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from mlbook import optimize
-from mlbook._threads import blocks
+from mlbook._compile import kernel, rough_kernel, subroutine
+from mlbook._sparse import as_unsigned
 from mlbook._typing import Floats, Ints
-from mlbook.linear_model._logistic_design import CACHED_VALUES, spread_rows
+from mlbook.linear_model._dense_rows import add_rows, multiply
 from mlbook.linear_model._logistic_objective import LogisticObjective
+from mlbook.linear_model._running_scales import Seen, centre_and_spread
+from mlbook.linear_model._sparse_rows import Parts
+
+Amount = TypeVar("Amount", float, Floats)
 
 DELAY = 300  # the updates after which the step size has halved
-FEWEST_UPDATES = 50  # while a stream doubles in length
-WIDEST_GRAM, GRAM_ROWS = 200, 1000
+CACHED_VALUES, SPARSE_ROWS = 2**16, 2**14
 
 
-class Seen(NamedTuple):
-    """Totals over the rows so far, which set the columns' scales, the penalty and the step size."""
+class Updates(NamedTuple):
+    """Part of a pass. Each update takes the next `size` rows, and has its own step size."""
 
-    n_rows: int = 0
-    weight: float = 0.0
-    mean: Any = 0.0
-    squares: Any = 0.0  # of the deviations from the mean
-    filled: Any = 0.0  # the weight of the entries that are not zero
-    row_square: float = 0.0  # the mean squared length of a scaled row
-
-    def with_rows(self, X: Any, weights: Floats, centred: bool) -> "Seen":
-        """The totals after one more batch, apart from `row_square`."""
-        added = weights.sum()
-        if issparse(X):
-            X = X.copy()
-            X.sum_duplicates()
-            mean, variance = mean_variance_axis(X, 0, weights)
-            filled = weights @ (X != 0)
-        else:
-            mean = weights @ X / added
-            pieces = blocks(len(X), 1 + CACHED_VALUES // X.shape[1])
-            variance = sum(weights[rows] @ (X[rows] - mean) ** 2 for rows in pieces) / added
-            filled = sum(weights[rows] @ (X[rows] != 0) for rows in pieces)
-        if not centred:
-            mean, variance = 0 * mean, variance + mean**2
-        weight, shift = self.weight + added, mean - self.mean
-        return self._replace(
-            n_rows=self.n_rows + len(weights),
-            weight=weight,
-            mean=self.mean + shift * added / weight,
-            squares=self.squares + added * (variance + shift**2 * self.weight / weight),
-            filled=self.filled + filled,
-        )
-
-    def spread(self) -> Floats:
-        """Over the entries that are not zero, so that a rare word is not blown up."""
-        spread = np.sqrt(self.squares / np.where(self.filled > 0, self.filled, 1))
-        return np.where(spread > 1e-14 * np.abs(self.mean), spread, 1.0)
+    rows: Ints
+    size: int
+    etas: Floats
+    labels: Ints  # of those rows
+    shares: Floats  # of an update: 1 / size for a row of average weight
 
 
 class Stochastic(NamedTuple):
-    """The estimator's settings for `sgd`."""
+    """The estimator's settings for SGD."""
 
     learning_rate: float | None
     batch_size: int
-    random_state: Any
+    rng: np.random.Generator
 
-    def epochs(
-        self, objective: LogisticObjective, start: Floats, seen: Seen
-    ) -> Iterator[optimize.StochasticStep]:
-        """Steps without end."""
-        N, (size, eta) = objective.design.N, self._first_update(objective, seen)
-        return optimize.sgd(
-            partial(_in_proportion, objective, size, np.arange(N)),
-            start,
-            N,
-            optimize.Descent(optimize.Decay(eta, DELAY)),
-            batch_size=size,
-            n_epochs=None,
-            random_state=self.random_state,
-        )
+    def epochs(self, objective: LogisticObjective, theta: Floats, seen: Seen) -> Iterator[Floats]:
+        """The parameters after each pass, without end."""
+        for n_done in itertools.count(0, objective.design.N):
+            theta, _ = self.one_pass(objective, theta, seen, n_done)
+            yield theta
 
-    def one_pass(self, objective: LogisticObjective, theta: Floats, seen: Seen) -> Floats:
-        """Go on over the newest rows of a stream.
-
-        Once the step size has decayed far enough, several batches together still cannot overshoot.
-        They then make one update, so a long stream needs few.
-        """
-        N, (size, eta) = objective.design.N, self._first_update(objective, seen)
-        longest_step = 1.5 / _steepest_curvature(objective, seen, size)
-        order, n_done = self.random_state.permutation(N), seen.n_rows - N
-        while len(order):
-            step_size = optimize.Decay(eta, DELAY)(n_done / size)
-            # A batch that is long beside the stream so far would skip part of the decay.
-            n_merged = min(longest_step / step_size, n_done / size / FEWEST_UPDATES)
-            length = size * max(1, int(n_merged))
-            rows, order = np.split(order, [FEWEST_UPDATES * length])
-            rule = optimize.Descent(optimize.Decay(eta, DELAY * size / length))
-            rule.t = n_done // length
-            batches = partial(_in_proportion, objective, size, rows)
-            (step,) = optimize.sgd(
-                batches, theta, len(rows), rule, batch_size=length, shuffle=False
-            )
-            theta, n_done = step.theta, n_done + len(rows)
-        return theta
-
-    def _first_update(self, objective: LogisticObjective, seen: Seen) -> tuple[int, float]:
-        """Its number of rows, and its step size."""
-        size = min(self.batch_size, objective.design.N)
+    def one_pass(
+        self, objective: LogisticObjective, theta: Floats, seen: Seen, n_done: int
+    ) -> tuple[Floats, float]:
+        """Go on after so many rows. Return the new parameters, and the sum of the step sizes."""
+        design = objective.design
+        N, size = design.N, min(self.batch_size, design.N)
         # A row's curvature is at most a quarter of its squared length. A batch averages out some
         # noise, and the first few rows give scales that cannot be trusted.
         eta = 2 * math.sqrt(size) / seen.row_square * seen.n_rows / (seen.n_rows + 10)
-        return size, self.learning_rate or eta / max(1, eta * objective.prices.max())
+        etas = (self.learning_rate or eta) / (1 + (n_done + np.arange(0, N, size)) / size / DELAY)
+        order, n_rows = self.rng.permutation(N), CACHED_VALUES // objective.shape[0]
+        n_updates = 1 + (SPARSE_ROWS if design.is_sparse else n_rows) // size
+
+        def pieces() -> Iterator[Updates]:
+            for t in range(0, len(etas), n_updates):
+                rows = order[t * size : (t + n_updates) * size]
+                shares = objective.shares.take(rows) * (N / size)
+                labels = objective.labels.take(rows).astype(np.intp, copy=False)
+                yield Updates(rows, size, etas[t : t + n_updates], labels, shares)
+
+        descend = _descend_sparse if design.is_sparse else _descend_dense
+        theta = descend(objective, theta.reshape(objective.shape), size, pieces())
+        if not np.isfinite(theta).all():
+            raise ValueError("The descent diverged: the weights overflow. Lower learning_rate.")
+        return theta.ravel(), float(etas.sum())
 
 
-def _steepest_curvature(objective: LogisticObjective, seen: Seen, size: int) -> float:
-    """In a batch: half the greatest eigenvalue of the rows' Gram matrix, plus the penalty's."""
-    design = objective.design
-    trace, share = np.average(design.row_squares, weights=objective.shares), 1.0
-    if not design.is_sparse and design.d <= WIDEST_GRAM and 8 * size <= design.N:
-        rows = spread_rows(objective.shares, GRAM_ROWS)
-        X, shares = design.dense(rows, np.arange(design.d)), objective.shares[rows]
-        gram = (X.T * shares / shares.sum()) @ X
-        # No eigenvalue exceeds the norm. What the sample missed may all lie in one direction,
-        # and in a batch one row adds its own.
-        steepest = np.linalg.norm(gram) + max(0, trace - gram.trace())
-        share = min(1, steepest / trace + 1 / size)
-    # The new rows may be far longer than the earlier ones.
-    return float(share * max(trace, seen.row_square) / 2 + objective.prices.max())
+def _descend_dense(
+    objective: LogisticObjective, start: Floats, size: int, pieces: Iterator[Updates]
+) -> Floats:
+    design, theta, prices = objective.design, start.T.copy(), objective.prices.ravel()
+    every, scores = np.arange(design.d), np.empty((len(theta), size))
+    for updates in pieces:
+        dense_updates(design.dense(updates.rows, every), updates, prices, theta, scores)
+    return theta.T
 
 
-def _in_proportion(
-    objective: LogisticObjective, size: int, rows: Ints, theta: Floats, batch: Ints
-) -> tuple[float, Floats]:
-    """The objective on ``rows[batch]``. A batch moves θ in proportion to its length."""
-    value, gradient = objective(theta, rows[batch])
-    if len(batch) != size:
-        gradient *= len(batch) / size
-    return value, gradient
+def _descend_sparse(
+    objective: LogisticObjective, start: Floats, size: int, pieces: Iterator[Updates]
+) -> Floats:
+    design, theta, prices = objective.design, start.copy(), objective.prices.ravel()
+    X = as_unsigned(design.X.indptr), as_unsigned(design.X.indices), design.X.data
+    units, scores = np.append(design.unit, design.one), np.empty((size, theta.shape[1]))
+    paid_until, now = np.zeros(len(theta)), 0.0
+    for updates in pieces:
+        now = sparse_updates(X, units, updates, prices, paid_until, now, theta, scores)
+    return theta * kept(prices, now - paid_until)[:, None]
+
+
+def faded(w: Floats, seen: Seen, centred: bool, lam: float, elapsed: float) -> Floats:
+    """The weights after steps of this total size, had no row touched them."""
+    (filled, mean, squares), shares = seen.tallies, np.empty(len(w))
+    fade(filled, mean, squares, seen.weight, centred, lam, elapsed, shares)
+    return np.einsum("jc,j->jc", w, shares)
+
+
+@subroutine
+def kept(price: Amount, owed: Amount) -> Amount:
+    """The share of a weight that the penalty leaves, after steps whose sizes add up to `owed`."""
+    return 1 / (1 + price * owed)
+
+
+@subroutine
+def to_moves(scores: Floats, label: int, eta: float) -> None:
+    """Turn one row's scores into η (z − π). A single score competes with a fixed score of 0."""
+    is_single = len(scores) == 1
+    greatest = 0.0 if is_single else scores[0]
+    for score in scores:
+        greatest = max(greatest, score)
+    total = math.exp(-greatest) if is_single else 0.0
+    for c in range(len(scores)):
+        scores[c] = math.exp(scores[c] - greatest)
+        total += scores[c]
+    for c in range(len(scores)):
+        scores[c] = eta * ((label == c + is_single) - scores[c] / total)
+
+
+@kernel
+def dense_updates(
+    X: Floats, updates: Updates, prices: Floats, theta: Floats, scores: Floats
+) -> None:
+    """X holds the rows of the design, in order. `theta` has a row for each score."""
+    for t, eta in enumerate(updates.etas):
+        first = t * updates.size
+        batch = X[first : first + updates.size]
+        multiply(batch, theta, scores)
+        for r in range(len(batch)):
+            to_moves(scores[:, r], updates.labels[first + r], eta * updates.shares[first + r])
+        add_rows(batch, scores, theta)
+        for c in range(len(theta)):
+            for j in range(len(prices)):
+                theta[c, j] *= kept(prices[j], eta)
+
+
+@rough_kernel
+def sparse_updates(
+    X: Parts,
+    units: Floats,
+    updates: Updates,
+    prices: Floats,
+    paid_until: Floats,
+    now: float,
+    theta: Floats,
+    scores: Floats,
+) -> float:
+    """`now` is the sum of the step sizes so far, and is returned."""
+    (offsets, columns, values), K = X, theta.shape[1]
+    for t, eta in enumerate(updates.etas):
+        first = t * updates.size
+        batch = updates.rows[first : first + updates.size]
+        for r, i in enumerate(batch):
+            entries = range(offsets[i], offsets[i + 1])
+            for e in entries:
+                j = columns[e]
+                share, paid_until[j] = kept(prices[j], now - paid_until[j]), now
+                for c in range(K):
+                    theta[j, c] *= share
+            for c in range(K):
+                total = theta[-1, c] * units[-1]
+                for e in entries:
+                    total += theta[columns[e], c] * units[columns[e]] * values[e]
+                scores[r, c] = total
+            to_moves(scores[r], updates.labels[first + r], eta * updates.shares[first + r])
+        for r, i in enumerate(batch):
+            for c in range(K):
+                move = scores[r, c]
+                theta[-1, c] += move * units[-1]
+                for e in range(offsets[i], offsets[i + 1]):
+                    theta[columns[e], c] += move * units[columns[e]] * values[e]
+        now += eta
+    return now
+
+
+@kernel
+def fade(
+    filled: Floats,
+    mean: Floats,
+    squares: Floats,
+    weight: float,
+    centred: bool,
+    lam: float,
+    elapsed: float,
+    shares: Floats,
+) -> None:
+    for j in range(len(shares)):
+        _, spread = centre_and_spread(filled[j], mean[j], squares[j], weight, centred)
+        shares[j] = kept(lam / (spread * spread + lam), elapsed)

@@ -26,7 +26,7 @@ ENDLESS: dict[str, Any] = {"tol": 0, "max_iter": 2**62}  # `Solver` does the sto
 CLOSE = 1e-7
 WILD_SQUARE = 1e5  # of a row, in units of the columns' spreads
 
-Epochs = Callable[[Floats], Iterator[optimize.StochasticStep]]
+Epochs = Callable[[Floats], Iterator[Floats]]
 
 
 class Solver:
@@ -127,10 +127,8 @@ class Solver:
             return objective._without_flats(objective.hessian(theta))
 
         if self.name == "sgd" and self.epochs:
-            return (
-                Step(step.epoch, step.theta.copy(), *objective(step.theta), 1.0)
-                for step in self.epochs(here.theta)
-            )
+            passes = enumerate(self.epochs(here.theta), 1)
+            return (Step(t, theta, *objective(theta), 1.0) for t, theta in passes)
         if self.name == "lbfgs":
             # J is positive, so the first trial should not promise to lower it by more than J.
             promise = float(here.gradient @ self.preconditioner(here.gradient))

@@ -2,7 +2,9 @@
 
 import math
 from abc import abstractmethod
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import Tags
@@ -10,14 +12,26 @@ from sklearn.utils import Tags
 from mlbook._typing import Floats, Ints
 from mlbook._validation import check_real
 from mlbook.naive_bayes._discrete import DiscreteNB, smooth
-from mlbook.naive_bayes._matrix import CountMatrix
+from mlbook.naive_bayes._matrix import FEW_CLASSES, CountMatrix
+
+
+class Tables(NamedTuple):
+    """What follows from the counts. `logs` and `zeros` are each a table and an offset."""
+
+    feature_log_prob: Floats
+    logs: tuple[Floats, Floats]
+    zeros: tuple[Floats, Floats] | None
 
 
 class LinearNB(DiscreteNB):
     """A model whose log-likelihood is ``offset + X @ table``. So is its number of zero factors."""
 
-    _logs: tuple[Floats, Floats]
-    _zeros: tuple[Floats, Floats] | None
+    _tables: Tables | Callable[[], Tables]
+
+    @property
+    def feature_log_prob_(self) -> Floats:
+        """ln P(word j | c)."""
+        return self._ready_tables().feature_log_prob
 
     def _start(self, n_classes: int, X: CountMatrix) -> None:
         self.feature_count_ = np.zeros((n_classes, X.shape[1]))
@@ -25,16 +39,24 @@ class LinearNB(DiscreteNB):
     def _absorb(self, X: CountMatrix, labels: Ints, weights: Floats, class_count: Floats) -> None:
         totals = X.class_totals(labels, weights, len(class_count))
         self.feature_count_ = np.add(totals, self.feature_count_, out=totals)
-        self._estimate(class_count)
+        # A logarithm for every word costs more than a batch, so later batches put it off.
+        estimate = partial(self._estimate, self.feature_count_, class_count, self.alpha)
+        self._tables = estimate if self.__sklearn_is_fitted__() else estimate()
 
+    @staticmethod
     @abstractmethod
-    def _estimate(self, class_count: Floats) -> None: ...
+    def _estimate(counts: Floats, class_count: Floats, alpha: float) -> Tables: ...
+
+    def _ready_tables(self) -> Tables:
+        if callable(tables := self._tables):
+            self._tables = tables = tables()
+        return tables
 
     def _add_log_likelihood(
         self, X: CountMatrix, log_prior: Floats
     ) -> tuple[Floats, Floats | None]:
-        table, offset = self._logs
-        return X.times(table, offset + log_prior), X.times(*self._zeros) if self._zeros else None
+        _, (table, offset), zeros = self._ready_tables()
+        return X.times(table, offset + log_prior), X.times(*zeros) if zeros else None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -67,14 +89,12 @@ class MultinomialNB(LinearNB):
     def _read(self, X: Any, learn: bool) -> CountMatrix:
         return CountMatrix(self, X, not self.__sklearn_is_fitted__(), None, largest=math.inf)
 
-    def _estimate(self, class_count: Floats) -> None:
-        counts, nothing = self.feature_count_, np.zeros(len(class_count))
-        words = smooth(counts, counts.sum(axis=1), counts.shape[1], self.alpha)
-        self.feature_log_prob_ = words.with_infinities()
-        self._logs = words.logs.T.copy(), nothing
-        self._zeros = (
-            None if words.is_zero is None else (words.is_zero.T.astype(float, "C"), nothing)
-        )
+    @staticmethod
+    def _estimate(counts: Floats, class_count: Floats, alpha: float) -> Tables:
+        words = smooth(counts, counts.sum(axis=1), counts.shape[1], alpha)
+        nothing = np.zeros(len(class_count))
+        zeros = None if words.is_zero is None else (_by_word(words.is_zero.astype(float)), nothing)
+        return Tables(words.with_infinities(), (_by_word(words.logs), nothing), zeros)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -117,19 +137,28 @@ class BernoulliNB(LinearNB):
         cut = None if self.binarize is None else check_real("binarize", self.binarize, -math.inf)
         return CountMatrix(self, X, not self.__sklearn_is_fitted__(), cut, largest=1)
 
-    def _estimate(self, class_count: Floats) -> None:
-        missed = class_count[:, None] - self.feature_count_
+    @staticmethod
+    def _estimate(counts: Floats, class_count: Floats, alpha: float) -> Tables:
+        missed = class_count[:, None] - counts
         missed[missed < 1e-12 * class_count[:, None]] = 0  # rounding, in sums of weights
-        present = smooth(self.feature_count_, class_count, 2, self.alpha)
-        absent = smooth(missed, class_count, 2, self.alpha)
-        self.feature_log_prob_ = present.with_infinities()
-        self._logs = _from_the_empty_document(present.logs, absent.logs)
-        self._zeros = None
+        present, absent = (smooth(some, class_count, 2, alpha) for some in (counts, missed))
+        logs, zeros = _from_the_empty_document(present.logs, absent.logs), None
         if present.is_zero is not None and absent.is_zero is not None:
-            zeros = present.is_zero.astype(float), absent.is_zero.astype(float)
-            self._zeros = _from_the_empty_document(*zeros)
+            zeros = _from_the_empty_document(
+                present.is_zero.astype(float), absent.is_zero.astype(float)
+            )
+        return Tables(present.with_infinities(), logs, zeros)
 
 
 def _from_the_empty_document(present: Floats, absent: Floats) -> tuple[Floats, Floats]:
-    """Σ x present + (1 − x) absent = Σ x (present − absent) + Σ absent, which keeps X sparse."""
-    return np.subtract(present.T, absent.T, order="C"), absent.sum(axis=1)
+    """Σ x present + (1 − x) absent = Σ x (present − absent) + Σ absent, which keeps X sparse.
+
+    `absent` is overwritten.
+    """
+    offset = absent.sum(axis=1)
+    return _by_word(np.subtract(present, absent, out=absent)), offset
+
+
+def _by_word(table: Floats) -> Floats:
+    """A copy with a row for each word. NumPy transposes into short rows slowly."""
+    return np.stack(list(table), axis=1) if len(table) < FEW_CLASSES else table.T.copy()

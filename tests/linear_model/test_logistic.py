@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from scipy import sparse
 from scipy.optimize import approx_fprime
 from scipy.special import expit, softmax
 from sklearn import datasets, linear_model
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -341,15 +343,87 @@ def test_partial_fit_is_the_textbook_update():
     assert_allclose(model.partial_fit([[1, 1]], [0]).coef_, [[0.25 - eta / 2, -0.25 - eta / 2]])
 
 
-def test_a_long_stream_takes_merged_batches_in_proportion():
+def test_a_pass_decays_its_step_and_takes_a_short_last_batch_in_proportion():
     # All rows are alike, so their order cannot matter, and the steps can be followed by hand.
     model = LogisticRegression(None, fit_intercept=False, learning_rate=0.01, batch_size=2)
     w = n_done = 0
-    for length in [2] * 100 + [4] * 50 + [8] * 50 + [16, 3]:
+    for length in [2] * 20_000 + [1]:
         w += 0.01 / (1 + n_done / 600) * length / 2 / (1 + np.exp(w))
         n_done += length
-    model.partial_fit(np.ones((n_done, 1)), np.ones(n_done), [0, 1])
-    assert_allclose(model.coef_, [[w]], rtol=1e-12)
+    for layout in np.asarray, sparse.csr_array:
+        fitted = clone(model).partial_fit(layout(np.ones((n_done, 1))), np.ones(n_done), [0, 1])
+        assert_allclose(fitted.coef_, [[w]], rtol=1e-11)
+
+
+def one_pass_by_hand(model, X, y, v, order, is_sparse):
+    """The pass over the last rows of X, in this order, with scales measured on all of X."""
+    v_new, size, lam = v[-len(order) :], model.batch_size, 1 / (model.C * v.sum())
+    mean = np.average(X, 0, v) * model.fit_intercept
+    filled = v @ (X != 0)
+    scale = np.sqrt(np.where(filled > 0, v @ (X - mean) ** 2 / filled.clip(1e-9), 1) + lam)
+    centre, prices = mean * (not is_sparse), lam / scale**2
+    w, b = model.coef_ * scale, model.intercept_ + model.coef_ @ centre
+    owed = np.zeros(X.shape[1])
+    for first in range(0, len(order), size):
+        rows = len(X) - len(order) + order[first : first + size]
+        eta = model.learning_rate / (1 + (len(X) - len(order) + first) / size / 300)
+        is_read = X[rows].any(axis=0) | (not is_sparse)
+        w, owed = w / (1 + prices * owed * is_read), owed * ~is_read + eta
+        scores = (X[rows] - centre) / scale @ w.T + b
+        z = y[rows, None] == np.arange(len(model.classes_))
+        errors = expit(scores) - z[:, 1:] if len(b) == 1 else softmax(scores, axis=1) - z
+        errors *= eta * v[rows, None] / v_new.mean() / size
+        w, b = (
+            w - errors.T @ ((X[rows] - centre) / scale),
+            b - errors.sum(axis=0) * model.fit_intercept,
+        )
+    w = w / (1 + prices * owed) / scale
+    return w, b - w @ centre
+
+
+@layouts
+@class_counts
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_a_stream_of_rare_words_pays_the_penalty_that_it_owes(layout, K, fit_intercept):
+    rng = np.random.default_rng(K)
+    X = rng.random((90, 60)) * (rng.random((90, 60)) < np.geomspace(0.5, 0.005, 60))
+    y, v = rng.integers(K, size=90), rng.integers(1, 4, size=90) / 2
+    model = LogisticRegression(C=0.5, fit_intercept=fit_intercept, learning_rate=0.7, batch_size=4)
+    model.partial_fit(layout(X[:30]), y[:30], range(K), v[:30])
+    assert (X[:30].any(axis=0) & ~X[30:60].any(axis=0)).any()  # some words fade, unread
+    for stop in 60, 90:
+        order, new = deepcopy(model._rng).permutation(30), slice(stop - 30, stop)
+        w, b = one_pass_by_hand(model, X[:stop], y, v[:stop], order, layout is not np.asarray)
+        model.partial_fit(layout(X[new]), y[new], sample_weight=v[new])
+        assert_allclose(model.coef_, w, atol=1e-12)
+        assert_allclose(model.intercept_, b, atol=1e-12)
+
+
+@class_counts
+def test_a_stream_is_the_same_among_a_million_empty_columns_and_with_repeated_cells(K):
+    X, y = noisy(400, 6, K)
+    narrow = sparse.csr_array(X * (abs(X) > 1))
+    places = np.array([900_000, 5, 70_000, 0, 12, 2**20 - 1])
+    parts = narrow.data.repeat(2) / 2, places[narrow.indices].repeat(2), 2 * narrow.indptr
+    wide, models = sparse.csr_array(parts, (400, 2**20)), []
+    for rows in narrow, wide:
+        models.append(model := LogisticRegression(random_state=0))
+        for batch in np.split(np.arange(400), [1, 2, 5, 200]):
+            model.partial_fit(rows[batch], y[batch], range(K))
+        model.partial_fit(rows[:3] * 0, y[:3]).partial_fit(type(rows)(rows[:3].shape), y[:3])
+    assert_allclose(models[1].coef_[:, places], models[0].coef_, atol=1e-12)
+    assert np.count_nonzero(models[1].coef_) == models[0].coef_.size
+
+
+def test_a_sparse_stream_names_the_column_of_a_gap_and_is_unharmed():
+    X = sparse.csr_array(([1.0, 2.0], [700, 900], [0, 1, 2]), (2, 1000))
+    model = LogisticRegression(random_state=0).partial_fit(X, [0, 1], [0, 1])
+    earlier, copy = model.coef_, deepcopy(model)
+    with pytest.raises(ValueError, match="column 900, at row 1"):
+        model.partial_fit(X.multiply([[1], [np.nan]]), [0, 1])
+    model.partial_fit(X, [0, 1])
+    assert_array_equal(earlier, copy.coef_)
+    assert_same_model(model, copy.partial_fit(X, [0, 1]), 0)
 
 
 @pytest.mark.parametrize(("K", "size"), [(2, 7001), (3, 400_000)])
