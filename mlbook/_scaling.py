@@ -37,7 +37,7 @@ class Scaling(NamedTuple):
             X /= self.scale
             return X
         X = shift_sparse(X, self.shift)
-        X.data /= self.scale[X.indices]
+        X.data /= self.scale.take(X.indices)
         return X
 
     def to_raw_inputs(self, W: Floats, b: Floats) -> tuple[Floats, Floats]:
@@ -45,7 +45,13 @@ class Scaling(NamedTuple):
         if self.shift is None or self.scale is None:
             return W, b
         W = W / self.scale
-        return W, b - W @ self.shift
+        return W, b - np.einsum("cj,j", W, self.shift)
+
+    def to_scaled_inputs(self, W: Floats, b: Floats) -> tuple[Floats, Floats]:
+        """The inverse, in new arrays."""
+        if self.shift is None or self.scale is None:
+            return W.copy(), b.copy()
+        return W * self.scale, b + np.einsum("cj,j", W, self.shift)
 
     def to_raw_outputs(self, W: Floats, b: Floats) -> tuple[Floats, Floats]:
         """The weights and biases that give raw targets, where `W @ x + b` gives scaled ones."""
@@ -61,7 +67,10 @@ class Scaling(NamedTuple):
 
 def shift_sparse(X: Any, shift: Floats) -> Any:
     """X − shift, as a new sparse matrix. Only the columns with a shift are filled."""
-    return X - csr_array(np.ones((X.shape[0], 1))) @ csr_array(shift[None])
+    N, filled = X.shape[0], np.flatnonzero(shift != 0)
+    kind = np.int32 if max(X.shape[1], N * len(filled)) < 2**31 else np.int64
+    places = np.tile(filled.astype(kind), N), np.arange(N + 1, dtype=kind) * len(filled)
+    return X - csr_array((np.tile(shift[filled], N), *places), X.shape)
 
 
 def choose_scaling(
@@ -94,9 +103,9 @@ def choose_scaling(
 
 
 def warn_if_unscaled(X: Any, scaling: Scaling, name: str, columns: list[Any] | None) -> bool:
-    """For rows that the scaling was not measured on: are they far from a size of 1?"""
-    X = scaling.apply(X)
-    largest = max(X.max(), -X.min())
+    """For scaled rows that the scaling was not measured on: are they far from a size of 1?"""
+    values = X.data if issparse(X) else X
+    largest = max(values.max(initial=0), -values.min(initial=0))
     if 0 < largest < 1e-4 and scaling.scale is None:
         problem = f"{name} has no value above {largest:.0e} in size"
     elif largest > 30 and (sizes := _sizes(X, np.full(X.shape[0], 1 / X.shape[0]))).max() > 30:

@@ -226,10 +226,10 @@ class Perceptron(ClassifierMixin, BaseEstimator):
             self.t_, n_planes = 1, len(self.classes_) - (len(self.classes_) == 2)
             w, b = np.zeros((n_planes, d)), np.zeros(n_planes)
         else:
-            w, b = self._scaling.inverse().to_raw_inputs(self.coef_.copy(), self.intercept_.copy())
+            w, b = self._scaling.to_scaled_inputs(self.coef_, self.intercept_)
+        X, eta = self._scaling.apply(X), self.eta0 * weights
         if streaming or not is_new or not self.standardize:
             warn_if_unscaled(X, self._scaling, "X", self._columns)
-        X, eta = self._scaling.apply(X), self.eta0 * weights
         return (DualForm if self.dual else PrimalForm)(
             X, labels, eta, w, b, bool(self.fit_intercept)
         )

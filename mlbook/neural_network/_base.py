@@ -150,7 +150,9 @@ class BaseMLP(MLPParameters, ABC):
                 self.standardize, X, weights, streaming=streaming, columns=self._columns
             )
         is_unchecked = streaming or not is_new or not self.standardize
-        is_unscaled = is_unchecked and warn_if_unscaled(X, self._scaling, "X", self._columns)
+        is_unscaled = is_unchecked and warn_if_unscaled(
+            self._scaling.apply(X), self._scaling, "X", self._columns
+        )
         Y = self._scale_targets(Y, weights, is_new, streaming, is_unchecked)
         theta = self._start([X.shape[1], *hidden_sizes, Y.shape[1]], issparse(X), is_new)
         if is_new and not streaming:

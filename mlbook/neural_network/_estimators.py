@@ -206,9 +206,10 @@ class MLPRegressor(RegressorMixin, BaseMLP):
             )
         elif Y.shape[1] != self.n_outputs_:
             raise ValueError(f"y has {Y.shape[1]} columns, but it had {self.n_outputs_}.")
+        Y = self._target_scaling.apply(Y)
         if is_unchecked:
             warn_if_unscaled(Y, self._target_scaling, "y", None)
-        return self._target_scaling.apply(Y)
+        return Y
 
     def _settle_constants(self, last: Layer, Y: Array) -> None:
         # It has no spread to scale by, so training would stop a few per cent away.
