@@ -5,6 +5,7 @@ or with a number on the right. In plain Python they are a NumPy array, so the fu
 what is meant, and are what runs when compiling is turned off.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -26,7 +27,8 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     """Space that begins a cache line, and shares none with another thread's."""
     n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
     space = np.empty(n_bytes + 2 * LANE_BYTES, np.uint8)
-    return np.ndarray(shape, dtype, space, -space.__array_interface__["data"][0] % LANE_BYTES)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(space.data))  # NumPy's ways are slower
+    return np.ndarray(shape, dtype, space, -address % LANE_BYTES)
 
 
 def load(array: NDArray[Any], start: int) -> Lanes:

@@ -15,7 +15,7 @@ from mlbook.cluster._screen import Screen
 from mlbook.cluster._tiles import Labels, all_distances, new_scratch
 
 CHUNK = 256  # rows whose terms are added together, however the work is shared between threads
-TASK_WORK = 500_000_000
+LITTLE_WORK, TASK_WORK = 200_000, 500_000_000
 ROW_WORK = 16  # what any visit to a row costs, in additions
 
 
@@ -47,10 +47,10 @@ class Rows:
         self, function: Callable[[slice], Any], n_centres: int, most_values: int = 2**30
     ) -> None:
         """Call `function` on slices of whole chunks that cover the rows."""
-        if len(self.X) <= CHUNK:
-            function(slice(0, CHUNK))
-            return
         row_work = ROW_WORK + (1 + n_centres // 4) * self.X.shape[1]
+        if len(self.X) <= max(CHUNK, LITTLE_WORK // row_work):
+            function(slice(0, len(self.X)))
+            return
         n_threads = count_threads(self.n_jobs, len(self) * row_work // 4)
         longest = min(TASK_WORK // row_work, most_values // (self.X.shape[1] + 4))
         parts = blocks(-(-len(self) // CHUNK), 1 + longest // CHUNK, n_threads)

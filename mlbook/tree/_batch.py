@@ -101,9 +101,11 @@ def send_in_two(
         sent[e], n_gaps = branch, n_gaps + int(rank == gap)
         n_left, n_right = n_left + int(branch == 0), n_right + int(branch == 1)
     children.sizes[first], children.sizes[first + 1] = n_left, n_right
+    left = right = 0.0
     for e in range(len(sent)):
-        if sent[e] != SHARED:
-            children.weights[unsigned(first + sent[e])] += entries[e, WEIGHT]
+        left += entries[e, WEIGHT] * (sent[e] == 0)
+        right += entries[e, WEIGHT] * (sent[e] == 1)
+    children.weights[first], children.weights[first + 1] = left, right
     return n_gaps
 
 

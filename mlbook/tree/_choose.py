@@ -4,15 +4,17 @@ import copy
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mlbook._compile import kernel
+from mlbook._instructions import keep_loops_short
 from mlbook._threads import count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook.tree._batch import Batch
 from mlbook.tree._plan import Plan
 from mlbook.tree._purity import rules_of
 from mlbook.tree._ranks import Ranks
-from mlbook.tree._sorting import MOST_CELLS, make_scratch
+from mlbook.tree._sorting import MOST_CELLS, is_constant, make_scratch
 from mlbook.tree._splits import CACHED_RANKS, GAIN, SPLIT_ENTROPY, score_splits
 from mlbook.tree._structure import EQUALS, MULTIWAY
 
@@ -50,7 +52,7 @@ class Chooser:
 
     def choose(self, batch: Batch, members: Ints, ties: Floats) -> tuple[Ints, Floats]:
         """Each member's feature, and the result of its best split."""
-        candidates = self._draw_candidates(len(members))
+        candidates, varies = self._draw_candidates(batch, members)
         table = self._score(batch, members, ties, candidates, not self.plan.share_gaps)
         chosen = self.plan.choose(table[..., GAIN], table[..., SPLIT_ENTROPY], ties)
         every = np.arange(len(members))
@@ -58,7 +60,7 @@ class Chooser:
             return candidates[0, chosen], table[chosen, every]
         features, results = candidates[every, chosen], table[chosen, every]
         # Where no drawn feature can split a node, draw one of those that can.
-        (stuck,) = np.nonzero(results[:, GAIN] == -np.inf)
+        (stuck,) = np.nonzero((results[:, GAIN] == -np.inf) & varies)
         step = 1 + MOST_PAIRS // len(self.data.ranks)
         for some in (stuck[i : i + step] for i in range(0, len(stuck), step)):
             table = self._score(batch, members[some], ties[some], self.all_features, may_skip=False)
@@ -68,13 +70,17 @@ class Chooser:
             results[some] = table[chosen, np.arange(len(some))]
         return features, results
 
-    def _draw_candidates(self, n_nodes: int) -> Ints:
+    def _draw_candidates(self, batch: Batch, members: Ints) -> tuple[Ints, Any]:
+        """Each member's candidates, and whether it has any feature that varies."""
         if not self.draws:
-            return self.all_features
-        lots = self.rng.random((n_nodes, self.n_candidates))
-        candidates = np.empty(lots.shape, np.intp)
-        draw_features(lots, self.all_features[0].copy(), candidates)
-        return candidates
+            return self.all_features, True
+        lots = self.rng.random((len(members), self.n_candidates))
+        candidates, varies = np.empty(lots.shape, np.intp), np.empty(len(members), bool)
+        deck = self.all_features[0].copy()
+        draw_features(lots, deck, candidates)
+        nodes = batch.rows, batch.offsets, batch.constant, members
+        mend_draws(self.data.ranks, *nodes, lots, deck, candidates, varies)
+        return candidates, varies
 
     def _score(
         self, batch: Batch, members: Ints, ties: Floats, candidates: Ints, may_skip: bool
@@ -115,3 +121,35 @@ def draw_features(lots: Floats, deck: Ints, candidates: Ints) -> None:
             pick = s + int(lots[m, s] * (len(deck) - s))
             deck[s], deck[pick] = deck[pick], deck[s]
             candidates[m, s] = deck[s]
+
+
+@kernel
+def mend_draws(
+    ranks: NDArray[Any],
+    rows: NDArray[np.uint32],
+    offsets: Ints,
+    constant: NDArray[np.bool_],
+    members: Ints,
+    lots: Floats,
+    deck: Ints,
+    candidates: Ints,
+    varies: NDArray[np.bool_],
+) -> None:
+    """Where a node drew only constant features, swap the first for one of those that vary."""
+    keep_loops_short()
+    for m, member in enumerate(members):
+        here, known = rows[offsets[member] : offsets[member + 1]], constant[member]
+        varies[m] = False
+        for j in candidates[m]:
+            known[j] = known[j] or is_constant(ranks[j], here)
+            if not known[j]:
+                varies[m] = True
+                break
+        else:
+            n = 0
+            for s, j in enumerate(deck):  # those that vary come to the top
+                known[j] = known[j] or is_constant(ranks[j], here)
+                if not known[j]:
+                    deck[s], deck[n], n = deck[n], j, n + 1
+            unused = lots[m, 0] * len(deck) % 1  # of the first lot: its draw took the whole part
+            candidates[m, 0], varies[m] = deck[int(unused * n)], n > 0

@@ -43,6 +43,7 @@ WORTH_SHARING, N_SHARES = 500_000, 3
 NEGLIGIBLE = 1e-100
 # Sharing out gaps may multiply the rows in memory tenfold, or up to this many.
 MOST_PARTS = 20_000_000
+FEW_ROWS = 2**14  # a batch of these is not worth cutting up
 
 
 class Splits(NamedTuple):
@@ -122,7 +123,7 @@ class Grower:
 
     def grow(self, pending: list[Batch]) -> Tree:
         """Grow from the one batch in the list, which is dropped once it is divided."""
-        self.most_rows = max(len(self.problem.y), len(pending[0].rows))
+        self.most_rows = max(len(self.problem.y), len(pending[0].rows), FEW_ROWS)
         self._start(len(pending[0].offsets) - 1)
         for _ in self._grow_levels(pending):
             pass
