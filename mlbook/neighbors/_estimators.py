@@ -26,6 +26,8 @@ WIDEST_TREE = 15
 SMALL_TREE = 1000
 # A point costs the tree about as much as this many cost a matrix product.
 TREE_OVERHEAD = 15
+# Brute force meets the rows in no useful order, so each neighbour costs it more offers to the heap.
+HEAP_OVERHEAD = 100
 N_PROBES = 8
 MOST_VOTE_CELLS = 2**20
 
@@ -150,9 +152,9 @@ class _KNeighbors(BaseEstimator):
         """How much a tree prunes depends on the shape of the data, so try it on a few rows."""
         if len(X) <= SMALL_TREE or tree.metric.screen_p != 2:
             return True
-        probes = X[:: len(X) // N_PROBES]
-        examined = tree.count_distances(probes, min(int(self.n_neighbors) + 1, len(X))).mean()
-        return bool(examined * TREE_OVERHEAD < len(X) + SMALL_TREE)
+        probes, k = X[:: len(X) // N_PROBES], min(int(self.n_neighbors) + 1, len(X))
+        examined = tree.count_distances(probes, k).mean()
+        return bool(examined * TREE_OVERHEAD < len(X) + SMALL_TREE + HEAP_OVERHEAD * k)
 
     def _weighted_neighbors(self, X: Any) -> tuple[Ints, Floats]:
         distances, rows = self.kneighbors(X)

@@ -11,8 +11,8 @@ from mlbook._typing import Floats, Ints
 from mlbook.neighbors._metric import make_metric
 from mlbook.neighbors._search import SHORT_LIST, Nearest
 
-# A block of queries holds at most this many neighbours, to bound its memory and its final sort.
-MOST_NEIGHBORS = 2**20
+# A block of queries holds at most this many neighbours, so that their heaps stay in the cache.
+MOST_NEIGHBORS = 2**16
 
 
 class NeighborIndex(ABC):
@@ -62,8 +62,11 @@ def _worst_first(nearest: Nearest) -> Nearest:
     if nearest.rows.shape[1] <= SHORT_LIST:  # already in order
         return nearest
     distances, rows = nearest
-    order = np.lexsort((-rows, -distances))
-    return Nearest(np.take_along_axis(distances, order, 1), np.take_along_axis(rows, order, 1))
+    order = (-distances).argsort()
+    ordered = np.take_along_axis(distances, order, 1)
+    has_ties = (ordered[:, 1:] == ordered[:, :-1]).any(axis=1)  # only they need the slower sort
+    order[has_ties] = np.lexsort((-rows[has_ties], -distances[has_ties]))
+    return Nearest(ordered, np.take_along_axis(rows, order, 1))
 
 
 @kernel

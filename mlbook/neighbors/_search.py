@@ -17,7 +17,7 @@ NO_NODE = 0
 ACTIONS = ("descend", "scan", "skip", "pivot", "cross")
 DESCEND, SCAN, SKIP, PIVOT, CROSS = range(len(ACTIONS))
 # Up to this k, a sorted list is quicker than a binary heap.
-SHORT_LIST = 100
+SHORT_LIST = 50
 WORK_PER_CALL = 5_000_000
 # A sum of squares below this may have lost digits to underflow.
 TINY = 1e-280
@@ -100,7 +100,8 @@ def screen_limit(radius: float, metric: Metric) -> float:
 @subroutine
 def is_worse(distance_a: float, row_a: int, distance_b: float, row_b: int) -> bool:
     """The tie rule: of two equally distant rows, the later one is worse."""
-    return distance_a >= distance_b and (distance_a > distance_b or row_a > row_b)
+    # Not `or`: in a heap its branch would be a coin toss.
+    return (distance_a > distance_b) | ((distance_a == distance_b) & (row_a > row_b))
 
 
 @subroutine

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from mlbook._compile import kernel
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
-from mlbook.svm._kernels import Kernel, LinearKernel
+from mlbook.svm._kernels import Kernel, LinearKernel, entries
 
 Flags = NDArray[np.bool_]
 
@@ -129,7 +129,7 @@ class WholeGram:
     def square(self, rows: Ints) -> Floats:
         if len(rows) == len(self.K):
             return self.K
-        return self.K.take(self.rows[rows], axis=0).take(self.rows[rows], axis=1)
+        return entries(self.K, self.rows[rows], self.rows[rows])
 
     def subtract_rows(self, g: Floats, rows: Ints, weights: Floats, recurring: Flags) -> None:
         change = np.zeros(len(self.K))

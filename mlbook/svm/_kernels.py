@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mlbook._compile import rough_kernel
-from mlbook._typing import Floats
+from mlbook._compile import kernel, rough_kernel, unsigned
+from mlbook._typing import Floats, Ints
 from mlbook._validation import as_numbers, check_integer, check_real
 from mlbook.svm._smo import EPSILON
 
@@ -212,4 +212,19 @@ class StoredKernel(Kernel):
         return np.arange(len(X), dtype=np.float64)[:, None]
 
     def block(self, A: Floats, B: Floats) -> Floats:
-        return self.K[A.astype(np.intp), B.T.astype(np.intp)]
+        return entries(self.K, A[:, 0].astype(np.intp), B[:, 0].astype(np.intp))
+
+
+def entries(K: Floats, rows: Ints, columns: Ints) -> Floats:
+    """K[rows][:, columns], several times quicker than NumPy picks them."""
+    out = np.empty((len(rows), len(columns)))
+    pick_entries(K, rows, columns, out)
+    return out
+
+
+@kernel
+def pick_entries(K: Floats, rows: Ints, columns: Ints, out: Floats) -> None:
+    for a, i in enumerate(rows):
+        row, picked = K[i], out[a]
+        for b, k in enumerate(columns):
+            picked[b] = row[unsigned(k)]
