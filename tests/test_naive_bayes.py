@@ -196,6 +196,14 @@ def test_tables_that_are_put_off_survive_a_pickle_and_a_later_change_of_alpha(mo
         close(each.feature_log_prob_, model(alpha=0.3).fit(X, y).feature_log_prob_)
 
 
+@pytest.mark.parametrize("model", [MultinomialNB, BernoulliNB])
+@pytest.mark.parametrize("fill", [0, 1, np.nan])
+def test_a_sparse_frame_may_leave_out_any_value(model, fill):
+    X, y, _ = sample(0)
+    frame = pd.DataFrame(X * 1.0).astype(pd.SparseDtype(float, fill))
+    close(model().fit(frame, y).predict_proba(frame), model().fit(X, y).predict_proba(X))
+
+
 def test_a_column_that_is_constant_but_for_rounding_is_left_out():
     X, y, _ = sample(0)
     padded = np.column_stack([X, [0.1 + 0.2, *[0.3] * 59]])

@@ -39,19 +39,25 @@ class Design:
 
     The weights are divided by their total. After `gram` or `dense`, `norms` holds the lengths of
     the columns before their exact centring, and `varies` marks those of X that are not constant.
+    With no penalty to tame it, a fit would follow the rounding errors of 32-bit columns: then
+    `allows_for_singles` counts those as noise.
     """
 
     means: Floats  # measured from `origin`
     norms: Floats
     centred_squares: Floats
     varies: NDArray[np.bool_]
-    # With no penalty to tame it, a fit would follow the rounding errors of 32-bit columns.
-    allows_for_singles = False
 
     def __init__(
-        self, X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        fit_intercept: bool,
+        n_jobs: int | None = None,
+        allows_for_singles: bool = False,
     ) -> None:
-        self.source, self.X = X, self._read(X)
+        self.source, self.X, self.allows_for_singles = X, self._read(X), allows_for_singles
         N, self.d = self.X.shape
         targets = as_targets(y, N, copy=False)
         self.Y, self.has_one_target = targets.reshape(N, -1), targets.ndim == 1

@@ -29,11 +29,15 @@ class LinearRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         predictions = linear_scores(self, X)
         return predictions[:, 0] if np.ndim(self.coef_) == 1 else predictions
 
-    def _design(self, X: Any, y: Any, sample_weight: Any) -> Design:
+    def _design(
+        self, X: Any, y: Any, sample_weight: Any, allows_for_singles: bool = False
+    ) -> Design:
         self.__dict__.pop("coef_", None)  # a failed fit must not leave an old one on new columns
         check_option("fit_intercept", self.fit_intercept, [True, False])
         n_jobs = getattr(self, "n_jobs", None)
-        design = make_design(X, y, sample_weight, bool(self.fit_intercept), n_jobs)
+        design = make_design(
+            X, y, sample_weight, bool(self.fit_intercept), n_jobs, allows_for_singles
+        )
         check_columns(self, X if hasattr(X, "columns") else design.X, reset=True)
         return design
 
@@ -94,8 +98,7 @@ class LinearRegression(LinearRegressor):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit one target, or each column of a two-dimensional y."""
-        design = self._design(X, y, sample_weight)
-        design.allows_for_singles = True
+        design = self._design(X, y, sample_weight, allows_for_singles=True)
         W = shortest_by_conjugate_gradients(design) if isinstance(design, SparseDesign) else None
         self.rank_: int | None = None
         self.solver_ = "conjugate gradients"

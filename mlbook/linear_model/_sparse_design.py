@@ -31,13 +31,19 @@ STEP_COST = 60
 
 
 def make_design(
-    X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int | None = None
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    fit_intercept: bool,
+    n_jobs: int | None = None,
+    allows_for_singles: bool = False,
 ) -> Design:
+    rest = y, sample_weight, fit_intercept, n_jobs, allows_for_singles
     if (matrix := as_sparse(X)) is not None:
         n_cells = X.shape[0] * X.shape[1]
         if n_cells > min(MOST_DENSE_CELLS, max(FEWEST_CELLS, matrix.nnz / MOST_FILLED)):
-            return SparseDesign(X, matrix, y, sample_weight, fit_intercept, n_jobs)
-    return Design(X, y, sample_weight, fit_intercept, n_jobs)
+            return SparseDesign(X, matrix, *rest)
+    return Design(X, *rest)
 
 
 class SparseDesign(Design):
@@ -55,8 +61,9 @@ class SparseDesign(Design):
         sample_weight: Any,
         fit_intercept: bool,
         n_jobs: int | None,
+        allows_for_singles: bool = False,
     ) -> None:
-        super().__init__(X, y, sample_weight, fit_intercept, n_jobs)
+        super().__init__(X, y, sample_weight, fit_intercept, n_jobs, allows_for_singles)
         self.source = source  # whose columns may have names
         rows, Y, self.weights, d = self.X, self.Y, self.roots**2, self.d
         if self.n_rows < len(Y):

@@ -13,7 +13,13 @@ from mlbook._compile import kernel
 from mlbook._sparse import without_repeats
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
-from mlbook._validation import as_numbers, check_columns, naming_the_cause
+from mlbook._validation import (
+    as_numbers,
+    check_columns,
+    is_sparse_frame,
+    naming_the_cause,
+    unframed,
+)
 
 CACHED_VALUES = 2**16
 # A fixed number of partial sums, so that the rounding is the same on any number of threads.
@@ -35,8 +41,11 @@ class CountMatrix:
         self.original, self.threshold, self.largest = X, threshold, largest
         if hasattr(X, "columns"):
             check_columns(estimator, X, reset=reset)
-        with naming_the_cause(X, "X"):
-            self.X = check_array(X, accept_sparse="csr", dtype=KEPT_TYPES, ensure_all_finite=False)
+        values = unframed(X) if type(X) is list or is_sparse_frame(X) else X
+        with naming_the_cause(values, "X"):
+            self.X = check_array(
+                values, accept_sparse="csr", dtype=KEPT_TYPES, ensure_all_finite=False
+            )
         if not hasattr(X, "columns"):
             check_columns(estimator, self.X, reset=reset)
         self.shape = self.X.shape

@@ -314,7 +314,9 @@ class SVC(ClassifierMixin, BaseEstimator):
         if self._w is not None:
             return X @ self._w.T
         kernel = self._kernel
-        queries = X.take(self.support_, axis=1) if kernel is None else kernel.prepare(X, self._origin)
+        queries = (
+            X.take(self.support_, axis=1) if kernel is None else kernel.prepare(X, self._origin)
+        )
         return sum_kernels(kernel, queries, self._vectors, self._table, self.n_support_)
 
 
