@@ -22,7 +22,8 @@ from mlbook.linear_model._sparse_rows import Parts
 Amount = TypeVar("Amount", float, Floats)
 
 DELAY = 300  # the updates after which the step size has halved
-CACHED_VALUES, SPARSE_ROWS = 2**16, 2**14
+# In one piece of a pass: dense rows fit in the cache, and sparse ones leave time to hear Ctrl-C.
+CACHED_VALUES, SPARSE_SCORES = 2**16, 2**14
 
 
 class Updates(NamedTuple):
@@ -58,8 +59,8 @@ class Stochastic(NamedTuple):
         # noise, and the first few rows give scales that cannot be trusted.
         eta = 2 * math.sqrt(size) / seen.row_square * seen.n_rows / (seen.n_rows + 10)
         etas = (self.learning_rate or eta) / (1 + (n_done + np.arange(0, N, size)) / size / DELAY)
-        order, n_rows = self.rng.permutation(N), CACHED_VALUES // objective.shape[0]
-        n_updates = 1 + (SPARSE_ROWS if design.is_sparse else n_rows) // size
+        order, (width, K) = self.rng.permutation(N), objective.shape
+        n_updates = 1 + (SPARSE_SCORES // K if design.is_sparse else CACHED_VALUES // width) // size
 
         def pieces() -> Iterator[Updates]:
             for t in range(0, len(etas), n_updates):
