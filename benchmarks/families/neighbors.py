@@ -125,6 +125,7 @@ WORKLOADS = [
     W("kNN fit, predict", fit_predict, gaussian(20_000, 12, 5_000), peer_algorithm="brute"),
     W("kNN fit, predict", fit_predict, gaussian(50_000, 5, 9000), model="Regressor", n_jobs=-1),
     W("kNN fit, predict", fit_predict, gaussian(100, 20_000, 300), peer_algorithm="brute"),
+    W("kNN fit, predict", fit_predict, gaussian(30_000, 4, 1500), n_neighbors=701, n_jobs=-1),
     W("kNN fit, predict", fit_predict, bundled("iris"), small=True),
     W("kNN fit, predict", fit_predict, bundled("breast_cancer"), small=True),
     W("kNN, one row", predict, gaussian(100_000, 3, 1), small=True),

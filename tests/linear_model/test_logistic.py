@@ -584,6 +584,11 @@ from mlbook.linear_model import LogisticRegression
 X = scipy.sparse.random(12, 200, 0.05, "csr", random_state=0)
 for K in (2, 3):
     print(LogisticRegression(tol=1e-10).fit(X, np.arange(12) % K).predict_proba(X).round(5))
+    for rows in X, X.toarray():
+        model = LogisticRegression(batch_size=5, random_state=0)
+        for some in slice(1), slice(1, 12), slice(3):
+            model.partial_fit(rows[some], np.arange(12)[some] % K, range(K))
+        print(model.predict_proba(X).round(5))
 from mlbook.linear_model._dense_rows import LongRows
 rows, totals = LongRows(np.arange(21.0).reshape(7, 3)), np.zeros((3, 3))
 rows.add_rows(rows.times(np.eye(3)), totals)

@@ -24,6 +24,8 @@ for kernel, C in [("linear", 5), ("rbf", 5), ("rbf", np.inf)]:
     X[0, 0] = 1e9 * (kernel == "rbf")
     model = SVC(kernel=kernel, C=C, gamma=1 + (C > 5), tol=1e-9, cache_size=0.003).fit(X, y)
     print(*model.decision_function(X[:9] / 2).ravel())
+K = np.exp(-np.square(X[:, None] - X).sum(axis=2))
+print(*SVC(kernel="precomputed", tol=1e-9).fit(K, y).decision_function(K[:3]).ravel())
 X, y = clouds(27, 3, 7)
 for kernel in "linear", "rbf":
     print(*SVC(kernel=kernel, C=0.05, tol=1e-9).fit(X, y).decision_function(X[:2] / 2).ravel())

@@ -267,6 +267,17 @@ def test_drawn_features_are_uniform_seeded_and_never_leave_a_node_stuck():
     assert export_text(clone(models[7]).fit(X, y)) == export_text(models[7])
 
 
+def test_a_draw_is_uniform_among_the_features_that_both_vary_and_can_split():
+    X, y = np.zeros((40, 12)), np.arange(40) % 2
+    X[:, [1, 5, 11]] = np.random.default_rng(0).normal(size=(40, 3))
+    X[0, [2, 7]] = 1  # these vary, but would leave one row in a leaf
+    tree = DecisionTreeClassifier(max_features=1, max_depth=1, min_samples_leaf=2)
+    roots = [tree.set_params(random_state=s).fit(X, y).tree_.feature[0] for s in range(900)]
+    features, counts = np.unique(roots, return_counts=True)
+    assert features.tolist() == [1, 5, 11]
+    assert_allclose(counts, 300, atol=45)
+
+
 @pytest.mark.parametrize("model", [C45Classifier, DecisionTreeClassifier])
 @pytest.mark.parametrize("worth_sharing", [1000, np.inf])
 def test_batches_and_threads_change_nothing(model, worth_sharing, monkeypatch):
@@ -274,6 +285,7 @@ def test_batches_and_threads_change_nothing(model, worth_sharing, monkeypatch):
     expected = outlines(model().fit(X, y))
     monkeypatch.setattr(_grow, "WORTH_SHARING", worth_sharing)
     monkeypatch.setattr(_grow, "MOST_PAIRS", 200)
+    monkeypatch.setattr(_grow, "FEW_ROWS", 0)
     for module in (_grow, _choose):
         monkeypatch.setattr(module, "count_threads", lambda *_: 3)
     assert outlines(model().fit(X, y)) == expected
