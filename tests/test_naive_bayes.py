@@ -192,6 +192,7 @@ def test_a_refused_batch_changes_nothing(model):
 def test_tables_that_are_put_off_survive_a_pickle_and_a_later_change_of_alpha(model):
     X, y, _ = sample(0)
     online = model(alpha=0.3).fit(X[:30], y[:30]).partial_fit(X[30:], y[30:]).set_params(alpha=9)
+    assert callable(online._tables)
     for each in pickle.loads(pickle.dumps(online)), online:
         close(each.feature_log_prob_, model(alpha=0.3).fit(X, y).feature_log_prob_)
 

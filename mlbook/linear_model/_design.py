@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from mlbook._products import medians, sample_size
 from mlbook._threads import blocks, count_threads, run_all
@@ -32,6 +31,11 @@ MOST_LOST = 1e-4  # the share of a column that may be put down to its rounding t
 def triangle_of(matrix: Floats) -> Floats:
     """R of a QR factorisation."""
     return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
+def may_be_rounded(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Whether each is other than a whole number that 32 bits hold exactly."""
+    return np.asarray((values != values.round()) | (abs(values) > 2**24))
 
 
 class Design:
@@ -191,11 +195,18 @@ class Design:
         is_single = np.array([getattr(kind, "type", None) is np.float32 for kind in types])
         if not is_single.any():
             return np.zeros(self.d)
-        sample = self.X[:: 1 + len(self.Y) // N_SAMPLED]
-        sample = sample.toarray() if issparse(sample) else sample
-        is_rounded = is_single & ((sample != sample.round()) | (abs(sample) > 2**24)).any(axis=0)
+        is_rounded = is_single & self._has_fractions(is_single)
         origin, norms = abs(self.origin[: self.d]), self.norms[: self.d]
         return is_rounded * np.minimum(SINGLE_EPSILON / 2 * (origin + norms), MOST_LOST * norms)
+
+    def _has_fractions(self, is_asked: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """For these columns at least. Most show one in their first rows."""
+        found = np.zeros(self.d, bool)
+        for rows in blocks(len(self.Y), 1 + BLOCK_CELLS // self.d):
+            found |= may_be_rounded(self.X[rows]).any(axis=0)
+            if (found | ~is_asked).all():
+                break
+        return found
 
     def _read(self, X: Any) -> Any:
         return read_matrix(X)

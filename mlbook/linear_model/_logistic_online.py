@@ -56,8 +56,8 @@ class Stochastic(NamedTuple):
         design = objective.design
         N, size = design.N, min(self.batch_size, design.N)
         # A row's curvature is at most a quarter of its squared length. A batch averages out some
-        # noise, and the first few rows give scales that cannot be trusted.
-        eta = 2 * math.sqrt(size) / seen.row_square * seen.n_rows / (seen.n_rows + 10)
+        # noise, but none of the intercept's curvature. The first few rows' scales are unreliable.
+        eta = min(2 * math.sqrt(size) / seen.row_square * seen.n_rows / (seen.n_rows + 10), 1)
         etas = (self.learning_rate or eta) / (1 + (n_done + np.arange(0, N, size)) / size / DELAY)
         order, (width, K) = self.rng.permutation(N), objective.shape
         n_updates = 1 + (SPARSE_SCORES // K if design.is_sparse else CACHED_VALUES // width) // size
@@ -163,6 +163,8 @@ def sparse_updates(
             entries = range(offsets[i], offsets[i + 1])
             for e in entries:
                 j = columns[e]
+                if values[e] == 0:  # a stored zero must count as an absent one
+                    continue
                 share, paid_until[j] = kept(prices[j], now - paid_until[j]), now
                 for c in range(K):
                     theta[j, c] *= share

@@ -46,8 +46,8 @@ class Seen(NamedTuple):
         return Seen(self.n_rows + len(weights), weight, tallies, self.row_square)
 
     def merged(self, newer: "Seen", columns: Ints) -> "Seen":
-        """With the newer totals of some columns. Our tallies are overwritten."""
-        tallies = np.require(self.tallies, requirements="W")
+        """With the newer totals of some columns."""
+        tallies = np.array(self.tallies)  # ours may belong to another model, or to a file
         for own, new in zip(tallies, newer.tallies, strict=True):
             own[columns] = new
         return newer._replace(tallies=tallies)

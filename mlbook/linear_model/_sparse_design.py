@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator
 
@@ -13,7 +14,7 @@ from mlbook._sparse import without_repeats
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook._validation import as_sparse, is_finite
-from mlbook.linear_model._design import BLOCK_CELLS, Design
+from mlbook.linear_model._design import BLOCK_CELLS, Design, may_be_rounded
 from mlbook.linear_model._matrices import (
     MOST_DENSE_CELLS,
     as_matrix,
@@ -200,6 +201,9 @@ class SparseDesign(Design):
     def _fill(self, first: int, block: Floats) -> None:
         some = slice(first, first + len(block))
         self._shift(self.X[some].toarray(), self.Y[some], self.roots[some], 0, block)
+
+    def _has_fractions(self, is_asked: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return np.bincount(self.X.indices[may_be_rounded(self.X.data)], minlength=self.d) > 0
 
     def _read(self, X: Any) -> Any:
         matrix = without_repeats(csr_array(as_matrix(X)))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from mlbook._typing import Floats, Ints
 from mlbook._validation import check_real
@@ -31,6 +32,7 @@ class LinearNB(DiscreteNB):
     @property
     def feature_log_prob_(self) -> Floats:
         """ln P(word j | c)."""
+        check_is_fitted(self)
         return self._ready_tables().feature_log_prob
 
     def _start(self, n_classes: int, X: CountMatrix) -> None:

@@ -213,6 +213,17 @@ def test_a_total_in_32_bits_is_still_the_sum_of_its_parts(form, offset):
     assert_allclose(model.coef_, np.linalg.pinv(X - X.mean(axis=0), 1e-10) @ y, atol=1e-4)
 
 
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("N", [2000, 200_000])
+def test_a_total_in_32_bits_is_seen_in_columns_that_are_empty_until_their_last_rows(form, N):
+    rng = np.random.default_rng(1)
+    parts = np.zeros((N, 2), np.float32)
+    parts[-20:] = 100 * rng.random((20, 2))
+    y = parts @ [1, 2] + rng.normal(size=N)
+    model = LinearRegression().fit(form(np.c_[parts, parts.sum(axis=1)]), y)
+    assert_allclose(model.coef_, [0, 1, 1], atol=0.02)
+
+
 @pytest.mark.parametrize("model", [LinearRegression(), Ridge(1e-3)], ids=str)
 @pytest.mark.parametrize(
     "case", ["years squared", "identifiers", "dates", "start and end", "cubic"]

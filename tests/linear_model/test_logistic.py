@@ -2,8 +2,9 @@
 
 import pickle
 import tracemalloc
-from copy import deepcopy
+from copy import copy, deepcopy
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -415,15 +416,62 @@ def test_a_stream_is_the_same_among_a_million_empty_columns_and_with_repeated_ce
     assert np.count_nonzero(models[1].coef_) == models[0].coef_.size
 
 
+def streamed(X, y, seed=0, **options):
+    model = LogisticRegression(random_state=seed, **options)
+    for rows in np.split(np.arange(len(y)), 20):
+        model.partial_fit(X[rows], y[rows], [0, 1])
+    return model
+
+
+@layouts
+@pytest.mark.parametrize(("unit", "C"), [(1e-3, 1), (1, 1e-5), (0, np.inf)])
+def test_a_stream_finds_the_base_rate_when_the_columns_cannot_help(layout, unit, C):
+    X, _ = noisy(2000)
+    y = (np.random.default_rng(1).random(2000) < 0.3) * 1
+    for seed in range(10):
+        found = streamed(layout(X * unit), y, seed, C=C).predict_proba(X * unit)[:, 1].mean()
+        assert abs(found - y[-400:].mean()) < 0.06
+
+
+def test_stored_zeros_change_nothing_in_a_stream():
+    X, y = noisy(2000)
+    padded = sparse.csr_array(X)
+    padded.data *= abs(padded.data) > 2
+    plain = sparse.csr_array(padded.toarray())
+    assert_same_model(streamed(padded, y, C=0.01), streamed(plain, y, C=0.01), 1e-13)
+
+
+@layouts
+@pytest.mark.parametrize("mode", ["r", "r+"])
+def test_going_on_harms_neither_a_saved_model_nor_a_shallow_copy(layout, mode, tmp_path):
+    X, y = noisy(400)
+    joblib.dump(model := streamed(layout(X), y), path := tmp_path / "model")
+    saved, expected = path.read_bytes(), deepcopy(model).partial_fit(layout(X), y)
+    twin = copy(model)
+    twin._rng = deepcopy(model._rng)
+    for other in twin, joblib.load(path, mmap_mode=mode):
+        other.partial_fit(layout(1000 * X * [1, 1, 0, 1]), y)
+    assert path.read_bytes() == saved
+    assert_same_model(model.partial_fit(layout(X), y), expected, 0)
+
+
+def test_a_sparse_stream_refuses_a_vanishing_column_and_overflowing_steps():
+    X = sparse.csr_array(([1.0, 1e-120], [700, 900], [0, 1, 2]), (2, 1000))
+    with pytest.raises(ValueError, match="Column 900 of X"):
+        LogisticRegression(None).partial_fit(X, [0, 1], [0, 1])
+    with pytest.raises(ValueError, match="diverged"):
+        streamed(*noisy(d=100), penalty=None, learning_rate=1e308, batch_size=1)
+
+
 def test_a_sparse_stream_names_the_column_of_a_gap_and_is_unharmed():
     X = sparse.csr_array(([1.0, 2.0], [700, 900], [0, 1, 2]), (2, 1000))
     model = LogisticRegression(random_state=0).partial_fit(X, [0, 1], [0, 1])
-    earlier, copy = model.coef_, deepcopy(model)
+    earlier, twin = model.coef_, deepcopy(model)
     with pytest.raises(ValueError, match="column 900, at row 1"):
         model.partial_fit(X.multiply([[1], [np.nan]]), [0, 1])
     model.partial_fit(X, [0, 1])
-    assert_array_equal(earlier, copy.coef_)
-    assert_same_model(model, copy.partial_fit(X, [0, 1]), 0)
+    assert_array_equal(earlier, twin.coef_)
+    assert_same_model(model, twin.partial_fit(X, [0, 1]), 0)
 
 
 @pytest.mark.parametrize(("K", "size"), [(2, 7001), (3, 400_000)])
@@ -452,12 +500,12 @@ def test_partial_fit_goes_on_from_fit_and_survives_a_pickle_and_a_bad_batch():
     X, y = noisy(6000)
     model = LogisticRegression(random_state=0).fit(X[:5000], y[:5000])
     model.partial_fit(X[5000:5500], y[5000:5500])
-    copy = pickle.loads(pickle.dumps(model))
+    twin = pickle.loads(pickle.dumps(model))
     with pytest.raises(ValueError, match="gap"):
         model.partial_fit(X[:5] * np.nan, y[:5])
     with pytest.raises(ValueError, match="not among the classes"):
         model.partial_fit(X[:5], y[:5] + 7)
-    assert_same_model(*(each.partial_fit(X[5500:], y[5500:]) for each in (model, copy)), 0)
+    assert_same_model(*(each.partial_fit(X[5500:], y[5500:]) for each in (model, twin)), 0)
     assert total(model, X, y) < 1.02 * total(theirs(X, y), X, y)
 
 
