@@ -118,6 +118,7 @@ WORKLOADS = [
     W("XGB fit", hist_fit, friedman(500_000, 10, 10_000), trees=20),
     W("XGB fit", hist_fit, gaussian(10_000, 300, 5_000, form="5% gaps"), trees=10),
     W("XGB fit", hist_fit, gaussian(20_000, 20, 5_000, classes=10), trees=10),
+    W("XGB fit", hist_fit, gaussian(15_000, 200, 5_000, form="one-hot"), trees=100),
     W("XGB fit", hist_fit, bundled("breast_cancer"), small=True, trees=100),
     W("XGB predict", hist_predict, gaussian(20_000, 20, 100_000), trees=100),
     W("XGB exact fit", exact_fit, gaussian(20_000, 20, 5_000), trees=20),

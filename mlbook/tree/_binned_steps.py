@@ -149,7 +149,9 @@ def grow_batches(
             built, part = task[FIRST_SPARE] if n_parts > 1 else own, task[PART]
             shards = n_shards * part // n_parts, n_shards * (part + 1) // n_parts
             spans = nodes.spans[small, shards[0] : shards[1]]
-            fill_histograms(bins, group, rows, spans, order.pairs, space, built + part)
+            fill_histograms(
+                bins, group, rows, spans, order.pairs, space, built + part, own_sheet + 1
+            )
             if n_parts == 1 or atomic_add(agenda.n_filled, built, 1) == n_parts:
                 family, sheets = (small, large), (built, n_parts, own, rest)
                 search_siblings(bins, group, family, sheets, first, order, nodes, space, scores)

@@ -30,6 +30,7 @@ from mlbook.tree._histograms import (
     best_category,
     clear,
     combine,
+    fill_by_pattern,
     fill_sheet,
 )
 from mlbook.tree._purity import leaf_score, leaf_value
@@ -77,15 +78,25 @@ def rows_at(space: Space, depth: int) -> Rows:
 
 @inlined
 def fill_histograms(
-    bins: Bins, group: int, rows: Rows, spans: NDArray[Any], pairs: Pairs, space: Space, sheet: int
+    bins: Bins,
+    group: int,
+    rows: Rows,
+    spans: NDArray[Any],
+    pairs: Pairs,
+    space: Space,
+    sheet: int,
+    spare: int,
 ) -> None:
-    """Make a sheet from the rows in some spans."""
+    """Make a sheet from the rows in some spans. The `spare` sheet may be overwritten."""
     width = bins.by_row.shape[2]
     gap_bins = bins.gap_bin[group * width : (group + 1) * width]
     clear(space.floats[sheet], gap_bins)
-    for shard in range(len(spans)):
-        start, stop = signed(spans[shard, 0]), signed(spans[shard, 1])
-        fill_sheet(space.sheets[sheet], bins.by_row[group], len(gap_bins), rows, start, stop, pairs)
+    out, sums = space.sheets[sheet], space.sheets[spare]
+    by_row, n = bins.by_row[group], len(gap_bins)
+    if not fill_by_pattern(out, by_row, n, rows, spans, pairs, bins.bundles, group, sums):
+        for shard in range(len(spans)):
+            start, stop = signed(spans[shard, 0]), signed(spans[shard, 1])
+            fill_sheet(out, by_row, n, rows, start, stop, pairs)
 
 
 @inlined

@@ -11,6 +11,7 @@ from mlbook._lanes import WIDTH, count, load
 from mlbook._threads import blocks, count_threads, run_all
 from mlbook._typing import Floats, Ints
 from mlbook._validation import factorize
+from mlbook.tree._bundles import Bundles, find_bundles
 from mlbook.tree._ranks import cut_between, for_columns
 from mlbook.tree._structure import EQUALS, THRESHOLD, row_major
 
@@ -34,6 +35,7 @@ class Bins(NamedTuple):
     cuts: Floats  # (d, MOST_BINS): the threshold after each bin, or its category's code
     margins: Floats  # from that threshold down to the bin's largest sampled value
     kind: Ints
+    bundles: Bundles | None = None
 
 
 def percentile_ends(weights: NDArray[Any], n_bins: int) -> Ints:
@@ -70,7 +72,7 @@ def bin_columns(
         assign_bins(row_major(X[rows]), rows.start, bins, signposts)
 
     run_all(fill, blocks(N, 64 + 2**16 // d, n_threads), n_threads, blas=False)
-    return bins
+    return bins._replace(bundles=find_bundles(bins.by_row, bins.gap_bin, n_threads))
 
 
 def _find_cuts(X: NDArray[Any], weights: Floats, n_bins: int, bins: Bins, n_threads: int) -> None:
@@ -125,8 +127,9 @@ def assign_bins(X: Floats, first_row: int, bins: Bins, signposts: Floats) -> Non
         group, posts = bins.by_row[j // width, first_row:], signposts[j]
         for i in range(len(X)):
             x, b = X[i, j], 0
-            for post in range(0, MOST_BINS // WIDTH, WIDTH):
-                b += WIDTH * count(load(posts, post) < x)
+            if gap_bin > WIDTH:
+                for post in range(0, MOST_BINS // WIDTH, WIDTH):
+                    b += WIDTH * count(load(posts, post) < x)
             b += count(load(cuts, b) < x)
             if is_category and cuts[unsigned(b)] != x:
                 b = 0

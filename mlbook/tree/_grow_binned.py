@@ -11,6 +11,7 @@ from mlbook._threads import count_threads
 from mlbook._typing import Floats, Ints
 from mlbook.tree._binned_steps import (
     FIRST,
+    FREE_SHEET,
     LAST,
     N_NODES,
     N_PARTS,
@@ -31,6 +32,7 @@ from mlbook.tree._structure import Tree
 
 # The most bytes of histograms at one depth, unless a pair of nodes needs more.
 HISTOGRAM_BYTES = 2**22
+USUAL_DEPTH = 6
 NO_SCORES = np.empty(0)
 
 
@@ -88,6 +90,10 @@ class BinnedGrower:
         state[N_PENDING] = state[N_NODES] = 1
         limits = Limits(plan.l1, plan.l2, plan.min_leaf_weight, plan.min_total_gain)
         draws = plan.max_features is not None
+        if not len(self.space.sheets):  # growing a level at a time would copy them again and again
+            depths = range(int(min(plan.max_depth, USUAL_DEPTH)) - 1)
+            n_kept = sum(min(2**depth, len(self.space.results)) for depth in depths)
+            self._make_room(0, batches[0, FREE_SHEET] + n_kept * len(self.bins.by_row))
         while state[N_PENDING]:
             batch, state[STEP] = batches[state[N_PENDING] - 1].copy(), STARTING
             n_nodes = batch[LAST] - batch[FIRST]

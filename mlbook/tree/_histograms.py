@@ -14,6 +14,7 @@ from mlbook._instructions import add_pair, prefetch
 from mlbook._lanes import WIDTH, choose, load, spread, store
 from mlbook._typing import Floats, Ints
 from mlbook.tree._bins import MOST_BINS
+from mlbook.tree._bundles import N_COPIES, Bundles
 from mlbook.tree._purity import leaf_score
 
 Pairs = NDArray[np.complex128]
@@ -64,6 +65,44 @@ def fill_sheet(
         row, pair = row_at(by_row, rows, e, pairs)
         for k in range(n):
             add_pair(sheet, k * STRIDE + signed(by_row[row, k]), pair)
+
+
+@subroutine
+def fill_by_pattern(
+    sheet: Pairs,
+    by_row: NDArray[np.uint8],
+    n: int,
+    rows: Rows,
+    spans: Rows,
+    pairs: Pairs,
+    bundles: Bundles | None,
+    group: int,
+    sums: Pairs,
+) -> bool:
+    """Add up the rows of each pattern, and then add each pattern to its n bins, if that is less.
+
+    Return whether it was done. Without bundles, the rest is not even compiled.
+    """
+    if bundles is None:
+        return False
+    n_patterns, patterns, n_rows = bundles.n_patterns[group], bundles.pattern_of_row[group], 0
+    for shard in range(len(spans)):
+        n_rows += signed(spans[shard, 1] - spans[shard, 0])
+    if not 0 < 2 * n_patterns < n_rows:
+        return False
+    for place in range(N_COPIES * n_patterns):
+        sums[place] = 0
+    for shard in range(len(spans)):
+        for e in range(spans[shard, 0], spans[shard, 1]):
+            row = rows[e]
+            add_pair(sums, N_COPIES * signed(patterns[row]) + signed(e) % N_COPIES, pairs[row])
+    for pattern in range(n_patterns):
+        total, own = 0j, by_row[bundles.row_of_pattern[group, pattern]]
+        for copy in range(N_COPIES):
+            total += sums[N_COPIES * pattern + copy]
+        for k in range(n):
+            add_pair(sheet, k * STRIDE + signed(own[k]), total)
+    return True
 
 
 @subroutine

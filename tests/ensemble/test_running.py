@@ -33,6 +33,8 @@ for model in [
     print(*model.set_params(random_state=0).fit(X, y).predict_proba(X).ravel())
 X = np.eye(30)[np.arange(70) % 30]  # most draws are constant, and some nodes cannot be split
 print(*e.RandomForestRegressor(2, max_features=2, random_state=0).fit(X, y).predict(X))
+X, y = np.tile(X[:, :6], (30, 1)), np.tile(y, 30)  # rows enough to be added up by pattern
+print(*e.XGBRegressor(n_estimators=2, max_depth=2).fit(X, y).predict(X[:9]))
 X, y = problem(0, n=50_001, d=2, gaps=0.1)  # in shards, on two threads
 print(*e.XGBRegressor(n_estimators=1, max_depth=2, max_bin=9, n_jobs=2).fit(X, y).predict(X[:9]))
 """

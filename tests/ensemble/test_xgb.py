@@ -12,7 +12,7 @@ from sklearn.linear_model import ElasticNet, LogisticRegression
 from mlbook.ensemble import XGBClassifier, XGBRegressor
 from mlbook.tree import _grow_binned, export_text
 from mlbook.tree._bins import bin_columns
-from mlbook.tree._structure import THRESHOLD
+from mlbook.tree._structure import EQUALS, THRESHOLD
 from tests.ensemble.data import problem, weights
 
 METHODS = ["exact", "hist"]
@@ -103,6 +103,34 @@ def test_the_methods_agree_on_enough_rows_to_be_cut_into_shards(d, is_sorted):
     for member in hist.estimators_.flat:
         leaves, counts = np.unique(member.apply(X), return_counts=True)
         assert_array_equal(member.tree_.n_node_samples[leaves], counts)
+
+
+@pytest.mark.parametrize(("N", "n_classes"), [(2500, 0), (2500, 3), (50_003, 2)])
+def test_the_methods_agree_where_rows_are_added_up_by_pattern(N, n_classes):
+    rng = np.random.default_rng(0)
+    codes = (rng.random((N, 3)) ** 2 * [30, 12, 6]).astype(int)
+    one_hot = [np.eye(n)[column] for n, column in zip([30, 12, 6], codes.T, strict=True)]
+    X = np.hstack([*one_hot, rng.normal(size=(N, 20)).round(1)])
+    X[rng.random(N) < 0.1, 3] = np.nan
+    y = np.nan_to_num(X) @ rng.normal(size=68) / np.sqrt(20) + rng.normal(size=30)[codes[:, 0]]
+    y = (y.argsort().argsort() * n_classes // N) if n_classes else y
+    n_patterns = bin_columns(X, [THRESHOLD] * 68, np.ones(N), 256, None).bundles.n_patterns
+    expected = [len(np.unique(np.nan_to_num(X[:, j : j + 23], nan=2), axis=0)) for j in (0, 23)]
+    assert n_patterns.tolist() == [*expected, 0]
+    v = weights(N)
+    exact, one, two = (
+        outputs(model_for(n_classes, n_estimators=3, tree_method=m, n_jobs=n).fit(X, y, v), X)
+        for m, n in [("exact", 1), ("hist", 1), ("hist", 2)]
+    )
+    assert_allclose(one, exact, atol=1e-9)
+    assert_array_equal(one, two)
+
+
+@pytest.mark.parametrize("n_values", range(5, 12))
+def test_a_column_of_few_values_is_binned_without_signposts(n_values):
+    x = np.arange(200.0) % n_values
+    bins = bin_columns(np.c_[x, x], [THRESHOLD, EQUALS], np.ones(200), 256, None)
+    assert_array_equal(bins.by_column, [x, x + 1])
 
 
 def test_bins_hold_equal_shares_and_fit_and_predict_agree():
