@@ -22,7 +22,9 @@ def outputs(layers: list[Layer], X: Any) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):  # reported below
             out[rows] = forward(layers, (X if len(parts) == 1 else X[rows]).T)[-1].T
 
-    parts = blocks(len(out), 256 + CACHED_VALUES // max(len(layer.b) for layer in layers))
+    longest = 256 + CACHED_VALUES // max(len(layer.b) for layer in layers)
+    # An even number of parts keeps two threads busy, and does not depend on how many there are.
+    parts = blocks(len(out), longest, 2 if len(out) > longest else 1)
     run_all(fill, parts, count_threads(None, len(out) * sum(W.size for W, *_ in layers) / 20))
     if not np.isfinite(out).all():
         raise ValueError(
