@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import naive_bayes as theirs
 from sklearn.datasets import load_digits, load_wine
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
@@ -193,6 +194,8 @@ def test_tables_that_are_put_off_survive_a_pickle_and_a_later_change_of_alpha(mo
     X, y, _ = sample(0)
     online = model(alpha=0.3).fit(X[:30], y[:30]).partial_fit(X[30:], y[30:]).set_params(alpha=9)
     assert callable(online._tables)
+    with pytest.raises(NotFittedError):
+        _ = model().feature_log_prob_
     for each in pickle.loads(pickle.dumps(online)), online:
         close(each.feature_log_prob_, model(alpha=0.3).fit(X, y).feature_log_prob_)
 

@@ -33,7 +33,7 @@ class Updates(NamedTuple):
     size: int
     etas: Floats
     labels: Ints  # of those rows
-    shares: Floats  # of an update: 1 / size for a row of average weight
+    weights: Floats  # 1 for an average row
 
 
 class Stochastic(NamedTuple):
@@ -56,18 +56,22 @@ class Stochastic(NamedTuple):
         design = objective.design
         N, size = design.N, min(self.batch_size, design.N)
         # A row's curvature is at most a quarter of its squared length. A batch averages out some
-        # noise, but none of the intercept's curvature. The first few rows' scales are unreliable.
-        eta = min(2 * math.sqrt(size) / seen.row_square * seen.n_rows / (seen.n_rows + 10), 1)
-        etas = (self.learning_rate or eta) / (1 + (n_done + np.arange(0, N, size)) / size / DELAY)
+        # noise, and the first few rows give scales that cannot be trusted.
+        eta = 2 * math.sqrt(size) / seen.row_square * seen.n_rows / (seen.n_rows + 10)
+        # What all rows share does not average out: the intercept's curvature, and the penalty's.
+        eta = self.learning_rate or min(eta, 1 / max(0.25, objective.prices.max()))
+        firsts = np.arange(0, N, size)
+        etas = eta / (1 + (n_done + firsts) / size / DELAY)
+        etas[-1] *= (N - firsts[-1]) / size  # a short batch makes a short move, penalty included
         order, (width, K) = self.rng.permutation(N), objective.shape
         n_updates = 1 + (SPARSE_SCORES // K if design.is_sparse else CACHED_VALUES // width) // size
 
         def pieces() -> Iterator[Updates]:
             for t in range(0, len(etas), n_updates):
                 rows = order[t * size : (t + n_updates) * size]
-                shares = objective.shares.take(rows) * (N / size)
+                weights = objective.shares.take(rows) * N
                 labels = objective.labels.take(rows).astype(np.intp, copy=False)
-                yield Updates(rows, size, etas[t : t + n_updates], labels, shares)
+                yield Updates(rows, size, etas[t : t + n_updates], labels, weights)
 
         descend = _descend_sparse if design.is_sparse else _descend_dense
         theta = descend(objective, theta.reshape(objective.shape), size, pieces())
@@ -136,7 +140,8 @@ def dense_updates(
         batch = X[first : first + updates.size]
         multiply(batch, theta, scores)
         for r in range(len(batch)):
-            to_moves(scores[:, r], updates.labels[first + r], eta * updates.shares[first + r])
+            share = updates.weights[first + r] / len(batch)
+            to_moves(scores[:, r], updates.labels[first + r], eta * share)
         add_rows(batch, scores, theta)
         for c in range(len(theta)):
             for j in range(len(prices)):
@@ -165,15 +170,16 @@ def sparse_updates(
                 j = columns[e]
                 if values[e] == 0:  # a stored zero must count as an absent one
                     continue
-                share, paid_until[j] = kept(prices[j], now - paid_until[j]), now
+                left, paid_until[j] = kept(prices[j], now - paid_until[j]), now
                 for c in range(K):
-                    theta[j, c] *= share
+                    theta[j, c] *= left
             for c in range(K):
                 total = theta[-1, c] * units[-1]
                 for e in entries:
                     total += theta[columns[e], c] * units[columns[e]] * values[e]
                 scores[r, c] = total
-            to_moves(scores[r], updates.labels[first + r], eta * updates.shares[first + r])
+            share = updates.weights[first + r] / len(batch)
+            to_moves(scores[r], updates.labels[first + r], eta * share)
         for r, i in enumerate(batch):
             for c in range(K):
                 move = scores[r, c]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlbook._threads import run_all
+from mlbook._threads import blocks, run_all
 from mlbook._typing import Ints
 from mlbook._validation import factorize
 
@@ -13,6 +13,7 @@ from mlbook._validation import factorize
 N_COPIES = 4
 # The patterns' sums must fit in a sheet. With fewer rows or features, there is little to save.
 PATTERNS_PER_FEATURE, FEWEST_ROWS, FEWEST_FEATURES = 64, 2000, 4
+BLOCK_ROWS = 2**15
 
 
 class Bundles(NamedTuple):
@@ -40,11 +41,16 @@ def find_bundles(by_row: NDArray[np.uint8], gap_bin: Ints, n_threads: int) -> Bu
     )
 
     def number(group: int) -> None:
-        values = place_values[group]
-        names, codes = factorize(np.einsum("ik,k->i", by_row[group, :, : len(values)], values))
-        if len(names) <= most:
-            bundles.n_patterns[group], bundles.pattern_of_row[group] = len(names), codes
-            bundles.row_of_pattern[group, codes] = np.arange(N, dtype=np.uint32)
+        values, numbers = place_values[group], dict[float, int]()
+        for rows in blocks(N, BLOCK_ROWS):
+            digits = by_row[group, rows, : len(values)]
+            names, codes = factorize(np.einsum("ik,k->i", digits, values))
+            found = [numbers.setdefault(name, len(numbers)) for name in names[: most + 1].tolist()]
+            if len(numbers) > most:
+                return
+            bundles.pattern_of_row[group, rows] = patterns = np.take(found, codes)
+            bundles.row_of_pattern[group, patterns] = np.arange(rows.start, rows.stop)
+        bundles.n_patterns[group] = len(numbers)
 
     run_all(number, list(place_values), n_threads, blas=False)
     return bundles if bundles.n_patterns.any() else None

@@ -10,8 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import ElasticNet, LogisticRegression
 
 from mlbook.ensemble import XGBClassifier, XGBRegressor
-from mlbook.tree import _grow_binned, export_text
+from mlbook.tree import _bundles, _grow_binned, export_text
 from mlbook.tree._bins import bin_columns
+from mlbook.tree._histograms import STRIDE
 from mlbook.tree._structure import EQUALS, THRESHOLD
 from tests.ensemble.data import problem, weights
 
@@ -124,6 +125,22 @@ def test_the_methods_agree_where_rows_are_added_up_by_pattern(N, n_classes):
     )
     assert_allclose(one, exact, atol=1e-9)
     assert_array_equal(one, two)
+
+
+@pytest.mark.parametrize("n_patterns", [64 * 12, 64 * 12 + 1])
+def test_a_group_is_bundled_only_if_its_patterns_fit_in_a_sheet(n_patterns):
+    X = (np.arange(70_000)[:, None] * n_patterns // 70_000 >> np.arange(12) & 1) * 1.0
+    bins = bin_columns(X, [THRESHOLD] * 12, np.ones(len(X)), 256, None)
+    assert (bins.bundles is None) == (n_patterns > 64 * 12)
+    if bins.bundles:
+        assert _bundles.N_COPIES * bins.bundles.n_patterns[0] <= 12 * STRIDE
+        assert_array_equal(X[bins.bundles.row_of_pattern[0, bins.bundles.pattern_of_row[0]]], X)
+
+
+def test_patterns_whose_names_would_be_rounded_are_not_bundled():
+    X = np.arange(3000.0)[:, None] % 200 * np.ones(12)
+    X[:, 0] = np.arange(3000) // 200 % 2
+    assert bin_columns(X, [THRESHOLD] * 12, np.ones(3000), 256, None).bundles is None
 
 
 @pytest.mark.parametrize("n_values", range(5, 12))

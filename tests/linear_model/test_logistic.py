@@ -369,7 +369,7 @@ def one_pass_by_hand(model, X, y, v, order, is_sparse):
         rows = len(X) - len(order) + order[first : first + size]
         eta = model.learning_rate / (1 + (len(X) - len(order) + first) / size / 300)
         is_read = X[rows].any(axis=0) | (not is_sparse)
-        w, owed = w / (1 + prices * owed * is_read), owed * ~is_read + eta
+        w, owed = w / (1 + prices * owed * is_read), owed * ~is_read + eta * len(rows) / size
         scores = (X[rows] - centre) / scale @ w.T + b
         z = y[rows, None] == np.arange(len(model.classes_))
         errors = expit(scores) - z[:, 1:] if len(b) == 1 else softmax(scores, axis=1) - z
@@ -431,6 +431,21 @@ def test_a_stream_finds_the_base_rate_when_the_columns_cannot_help(layout, unit,
     for seed in range(10):
         found = streamed(layout(X * unit), y, seed, C=C).predict_proba(X * unit)[:, 1].mean()
         assert abs(found - y[-400:].mean()) < 0.06
+
+
+@layouts
+@pytest.mark.parametrize("N", [32, 33, 40])
+def test_a_short_last_batch_pays_only_its_share_of_the_penalty(layout, N):
+    X, y = noisy(N, 2)
+    model = LogisticRegression(C=0.1, solver="sgd", random_state=0).fit(layout(X), y)
+    assert_allclose(model.coef_, theirs(X, y, C=0.1).coef_, atol=0.02)
+
+
+def test_a_short_stream_follows_one_strong_column():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 1))
+    y = (8 * X[:, 0] + rng.logistic(size=1000) > 0) * 1
+    assert total(streamed(X, y), X, y) < 1.1 * total(theirs(X, y), X, y)
 
 
 def test_stored_zeros_change_nothing_in_a_stream():
