@@ -18,11 +18,14 @@ def without_repeats(X: Any) -> Any:
 
 
 def filled_columns(X: Any) -> tuple[Ints, Any]:
-    """The columns in which X stores entries, and X with only those. The first is always kept."""
+    """The columns of a sparse X that are not all zeros, but at least one; and X with only those."""
     if not issparse(X):
         return np.arange(X.shape[1]), X
+    if not X.data.all():
+        X = X.copy()
+        X.eliminate_zeros()
     is_filled = np.zeros(X.shape[1], bool)
-    is_filled[0] = is_filled[X.indices] = True
+    is_filled[X.indices if X.nnz else 0] = True
     columns, place = np.flatnonzero(is_filled), np.empty(X.shape[1], X.indices.dtype)
     place[columns] = np.arange(len(columns))
     narrow = csr_array((X.data, place.take(X.indices), X.indptr), (X.shape[0], len(columns)))

@@ -29,8 +29,9 @@ from mlbook._validation import (
 )
 from mlbook.linear_model._logistic_design import Design, typical_values
 from mlbook.linear_model._logistic_objective import LogisticObjective, check_price
-from mlbook.linear_model._logistic_online import Stochastic, faded
+from mlbook.linear_model._logistic_online import Stochastic
 from mlbook.linear_model._logistic_solvers import SOLVERS, Solver
+from mlbook.linear_model._logistic_updates import faded
 from mlbook.linear_model._matrices import as_matrix, refuse_values
 from mlbook.linear_model._running_scales import Seen
 from mlbook.linear_model._scores import linear_scores

@@ -9,9 +9,8 @@ from mlbook._threads import blocks, run_all
 from mlbook._typing import Ints
 from mlbook._validation import factorize
 
-# Adding to a sum waits for the last addition to it. So each pattern has copies, which take turns.
-N_COPIES = 4
-# The patterns' sums must fit in a sheet. With fewer rows or features, there is little to save.
+# The copies of the patterns' sums must fit in a sheet.
+# With fewer rows or features, there is little to save.
 PATTERNS_PER_FEATURE, FEWEST_ROWS, FEWEST_FEATURES = 64, 2000, 4
 BLOCK_ROWS = 2**15
 

@@ -90,10 +90,8 @@ class BinnedGrower:
         state[N_PENDING] = state[N_NODES] = 1
         limits = Limits(plan.l1, plan.l2, plan.min_leaf_weight, plan.min_total_gain)
         draws = plan.max_features is not None
-        if not len(self.space.sheets):  # growing a level at a time would copy them again and again
-            depths = range(int(min(plan.max_depth, USUAL_DEPTH)) - 1)
-            n_kept = sum(min(2**depth, len(self.space.results)) for depth in depths)
-            self._make_room(0, batches[0, FREE_SHEET] + n_kept * len(self.bins.by_row))
+        if not len(self.space.sheets):
+            self._reserve_sheets(batches[0, FREE_SHEET], plan.max_depth)
         while state[N_PENDING]:
             batch, state[STEP] = batches[state[N_PENDING] - 1].copy(), STARTING
             n_nodes = batch[LAST] - batch[FIRST]
@@ -122,6 +120,12 @@ class BinnedGrower:
         ends = n * np.arange(n_shards + 1) // n_shards
         self.nodes.spans[0, :, 0], self.nodes.spans[0, :, 1] = ends[:-1], ends[1:]
         self._has_all_rows = rows is None
+
+    def _reserve_sheets(self, n_fixed: int, max_depth: float) -> None:
+        """Enough for a usual tree. Adding them a level at a time would copy them each time."""
+        depths = range(int(min(max_depth, USUAL_DEPTH)) - 1)
+        n_kept = sum(min(2**depth, len(self.space.results)) for depth in depths)
+        self._make_room(0, n_fixed + n_kept * len(self.bins.by_row))
 
     def _make_room(self, n_nodes: int, n_sheets: int) -> None:
         if n_nodes > self.tree.node_count:

@@ -14,8 +14,9 @@ from mlbook._instructions import add_pair, prefetch
 from mlbook._lanes import WIDTH, choose, load, spread, store
 from mlbook._typing import Floats, Ints
 from mlbook.tree._bins import MOST_BINS
-from mlbook.tree._bundles import N_COPIES, Bundles
+from mlbook.tree._bundles import Bundles
 from mlbook.tree._purity import leaf_score
+from mlbook.tree._sorting import N_COPIES
 
 Pairs = NDArray[np.complex128]
 Rows = NDArray[np.uint32]

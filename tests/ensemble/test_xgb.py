@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import ElasticNet, LogisticRegression
 
 from mlbook.ensemble import XGBClassifier, XGBRegressor
-from mlbook.tree import _bundles, _grow_binned, export_text
+from mlbook.tree import _grow_binned, export_text
 from mlbook.tree._bins import bin_columns
-from mlbook.tree._histograms import STRIDE
+from mlbook.tree._histograms import N_COPIES, STRIDE
 from mlbook.tree._structure import EQUALS, THRESHOLD
 from tests.ensemble.data import problem, weights
 
@@ -133,7 +133,7 @@ def test_a_group_is_bundled_only_if_its_patterns_fit_in_a_sheet(n_patterns):
     bins = bin_columns(X, [THRESHOLD] * 12, np.ones(len(X)), 256, None)
     assert (bins.bundles is None) == (n_patterns > 64 * 12)
     if bins.bundles:
-        assert _bundles.N_COPIES * bins.bundles.n_patterns[0] <= 12 * STRIDE
+        assert N_COPIES * bins.bundles.n_patterns[0] <= 12 * STRIDE
         assert_array_equal(X[bins.bundles.row_of_pattern[0, bins.bundles.pattern_of_row[0]]], X)
 
 

@@ -450,10 +450,13 @@ def test_a_short_stream_follows_one_strong_column():
 
 def test_stored_zeros_change_nothing_in_a_stream():
     X, y = noisy(2000)
-    padded = sparse.csr_array(X)
-    padded.data *= abs(padded.data) > 2
+    padded = sparse.csr_array(X * [1e-3, 1, 1, 1])
+    padded.data *= (abs(X) > [2.8, 2, 2, 2]).ravel()  # some batches lack the first column
     plain = sparse.csr_array(padded.toarray())
-    assert_same_model(streamed(padded, y, C=0.01), streamed(plain, y, C=0.01), 1e-13)
+    for C in 0.01, 1:
+        assert_same_model(streamed(padded, y, C=C), streamed(plain, y, C=C), 1e-13)
+    by_epochs = LogisticRegression(C=0.01, solver="sgd", random_state=0)
+    assert_same_model(clone(by_epochs).fit(padded, y), by_epochs.fit(plain, y), 1e-13)
 
 
 @layouts
