@@ -48,9 +48,9 @@ class Scaling(NamedTuple):
         return W, b - np.einsum("cj,j", W, self.shift)
 
     def to_scaled_inputs(self, W: Floats, b: Floats) -> tuple[Floats, Floats]:
-        """The inverse, in new arrays."""
+        """The inverse."""
         if self.shift is None or self.scale is None:
-            return W.copy(), b.copy()
+            return W, b
         return W * self.scale, b + np.einsum("cj,j", W, self.shift)
 
     def to_raw_outputs(self, W: Floats, b: Floats) -> tuple[Floats, Floats]:
@@ -59,10 +59,11 @@ class Scaling(NamedTuple):
             return W, b
         return W * self.scale[:, None], b * self.scale + self.shift
 
-    def inverse(self) -> "Scaling":
+    def to_scaled_outputs(self, W: Floats, b: Floats) -> tuple[Floats, Floats]:
+        """The inverse."""
         if self.shift is None or self.scale is None:
-            return self
-        return Scaling(-self.shift / self.scale, 1 / self.scale)
+            return W, b
+        return W / self.scale[:, None], (b - self.shift) / self.scale
 
 
 def shift_sparse(X: Any, shift: Floats) -> Any:

@@ -226,7 +226,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
             self.t_, n_planes = 1, len(self.classes_) - (len(self.classes_) == 2)
             w, b = np.zeros((n_planes, d)), np.zeros(n_planes)
         else:
-            w, b = self._scaling.to_scaled_inputs(self.coef_, self.intercept_)
+            w, b = self._scaling.to_scaled_inputs(self.coef_.copy(), self.intercept_.copy())
         X, eta = self._scaling.apply(X), self.eta0 * weights
         if streaming or not is_new or not self.standardize:
             warn_if_unscaled(X, self._scaling, "X", self._columns)

@@ -1,7 +1,7 @@
 """The fit that the classifier and the regressor share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +24,8 @@ from mlbook.optimize import Descent, sgd
 
 # Rows times parameters. Below this, the calls cost more than the arithmetic that float32 halves.
 WORTH_FLOAT32 = 1_000_000
+
+Rescale = Callable[[Array, Array], tuple[Array, Array]]  # of a layer's W and b
 
 
 class BaseMLP(MLPParameters, ABC):
@@ -174,7 +176,9 @@ class BaseMLP(MLPParameters, ABC):
         self.validation_scores_ = self.best_validation_score_ = None
         if not is_new:
             pairs = _rescaled(
-                self._layers(), self._scaling.inverse(), self._target_scaling.inverse()
+                self._layers(),
+                self._scaling.to_scaled_inputs,
+                self._target_scaling.to_scaled_outputs,
             )
             return self._network.flatten(pairs).astype(np.float64, copy=False)
         self.__dict__.pop("_rule", None)
@@ -188,7 +192,11 @@ class BaseMLP(MLPParameters, ABC):
         is_scaled = self._scaling.scale is not None or self._target_scaling.scale is not None
         if is_scaled or objective.X.dtype == np.float64:
             theta = theta.astype(np.float64, copy=False)
-        pairs = _rescaled(self._network.layers(theta), self._scaling, self._target_scaling)
+        pairs = _rescaled(
+            self._network.layers(theta),
+            self._scaling.to_raw_inputs,
+            self._target_scaling.to_raw_outputs,
+        )
         self.coefs_, self.intercepts_ = [W.T for W, _ in pairs], [b for _, b in pairs]
         return self
 
@@ -237,8 +245,8 @@ class BaseMLP(MLPParameters, ABC):
         return tags
 
 
-def _rescaled(layers: list[Layer], inputs: Scaling, targets: Scaling) -> list[tuple[Array, Array]]:
+def _rescaled(layers: list[Layer], first: Rescale, last: Rescale) -> list[tuple[Array, Array]]:
     pairs = [(W, b) for W, b, _ in layers]
-    pairs[0] = inputs.to_raw_inputs(*pairs[0])
-    pairs[-1] = targets.to_raw_outputs(*pairs[-1])
+    pairs[0] = first(*pairs[0])
+    pairs[-1] = last(*pairs[-1])
     return pairs

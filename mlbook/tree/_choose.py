@@ -141,15 +141,13 @@ def mend_draws(
         here, known = rows[offsets[member] : offsets[member + 1]], constant[member]
         varies[m] = False
         for j in candidates[m]:
-            known[j] = known[j] or is_constant(ranks[j], here)
-            if not known[j]:
+            if not is_constant(ranks, j, here, known):
                 varies[m] = True
                 break
         else:
             n = 0
             for s, j in enumerate(deck):  # those that vary come to the top
-                known[j] = known[j] or is_constant(ranks[j], here)
-                if not known[j]:
+                if not is_constant(ranks, j, here, known):
                     deck[s], deck[n], n = deck[n], j, n + 1
             unused = lots[m, 0] * len(deck) % 1  # of the first lot: its draw took the whole part
             candidates[m, 0], varies[m] = deck[int(unused * n)], n > 0

@@ -49,12 +49,18 @@ def make_scratch(n_entries: int, most_cells: int, n_slots: int) -> Scratch:
 
 
 @subroutine
-def is_constant(ranks: NDArray[Any], rows: NDArray[Any]) -> bool:
-    """Deep in a tree, most one-hot columns are. Any other column is found out at once."""
-    first = ranks[rows[0]]
-    for e in range(1, len(rows)):  # noqa: SIM110, as compiled code has no generators
-        if ranks[rows[e]] != first:
-            return False
+def is_constant(ranks: NDArray[Any], j: int, rows: NDArray[Any], known: NDArray[np.bool_]) -> bool:
+    """Whether column j is, in these rows. If so it becomes `known`, as it will be in nodes below.
+
+    Deep in a tree, most one-hot columns are. Any other column is found out at once.
+    """
+    if not known[j]:
+        column = ranks[j]
+        first = column[rows[0]]
+        for e in range(1, len(rows)):
+            if column[rows[e]] != first:
+                return False
+        known[j] = True
     return True
 
 

@@ -263,8 +263,7 @@ def score_splits(
             column = data.ranks[candidates[later if len(candidates) > 1 else 0, s]]
             for row in rows[starts[later] : min(stops[later], starts[later] + ROWS_AHEAD)]:
                 prefetch(column, row)
-        if is_constant(data.ranks[j], here):
-            constant[members[m], j] = True  # and so in every node below
+        if is_constant(data.ranks, j, here, constant[members[m]]):
             continue
         n_cells = (data.gap_rank[j] + 1) * len(scratch.totals)
         if n_cells <= min(len(here) // 2, len(scratch.cells)):
